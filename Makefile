@@ -6,13 +6,14 @@ SETUP := PYTHON="$(PYTHON)" sh scripts/python.sh scripts/install.py
 WORKERS ?= $(shell n=$$(getconf _NPROCESSORS_ONLN 2>/dev/null || echo 2); \
 	echo $$((n < 2 ? 2 : n > 8 ? 8 : n)))
 
-.PHONY: help setup demo test lint lock
+.PHONY: help setup demo test lint bench lock
 
 help:
 	@echo "make demo    install, then play a simulated tournament and serve it live"
 	@echo "make setup   only install: leaves $(BIN)/plylab ready"
 	@echo "make test    install the test tools too, and run the tests (ARGS='-k name')"
 	@echo "make lint    check style, types and layers"
+	@echo "make bench   measure speed and size against the targets (ARGS='cpu pages')"
 	@echo "make lock    update requirements.lock from pyproject.toml (ARGS=--upgrade)"
 
 setup:
@@ -31,6 +32,10 @@ lint:
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench:
+	@$(SETUP) dev stockfish
+	@$(BIN)/python -m benchmarks.performance $(ARGS)
 
 lock:
 	@$(SETUP) uv
