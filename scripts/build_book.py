@@ -24,8 +24,8 @@ import chess.engine
 
 from plylab.book.masters import MasterMove, pack_table
 from plylab.book.shipped import position_key
-from plylab.core.pgn_reader import PgnGame, read_games
-from plylab.core.pgn_replay import written_move
+from plylab.core.pgn.reader import PgnGame, read_games
+from plylab.core.pgn.replay import written_move
 from plylab.core.text import decode_lines
 
 GAMES_SHA256 = "d673ffa6986a3beca27cc23ef126ea0a73f1098762e3ccd00f791c096f2bfb48"

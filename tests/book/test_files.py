@@ -3,7 +3,7 @@ import pytest
 from plylab.book import files
 from plylab.book.files import text_files
 from plylab.core.errors import BadInput
-from plylab.core.pgn_reader import read_games
+from plylab.core.pgn.reader import read_games
 from tests.support.chess_files import outside_file
 
 

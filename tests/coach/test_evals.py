@@ -9,7 +9,7 @@ import pytest
 
 from plylab.book.masters import master_stats
 from plylab.book.shipped import position_key
-from plylab.book.theory import shipped_by_position
+from plylab.book.theory.notes import shipped_by_position
 from plylab.coach.check import check_answer
 from plylab.coach.coach import open_coach
 from plylab.coach.evals import report

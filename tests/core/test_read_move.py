@@ -6,7 +6,7 @@ import pytest
 
 from plylab.core.read_move import Choice, read_choice, read_move
 from plylab.core.rejection import Rejection
-from plylab.core.reply_text import MAX_REPLY_CHARS
+from plylab.core.replies.text import MAX_REPLY_CHARS
 
 DATA = Path(__file__).parent / "data"
 ITALIAN = "e4 e5 Nf3 Nc6 Bc4 Bc5"

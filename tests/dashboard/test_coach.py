@@ -12,8 +12,8 @@ from playwright.async_api import expect
 
 from plylab.coach.question import board_after
 from plylab.core.errors import BadInput
-from plylab.dashboard.arena_offer import Arena
-from plylab.dashboard.coach_line import read_pasted
+from plylab.dashboard.arena.offer import Arena
+from plylab.dashboard.coach.line import read_pasted
 from plylab.dashboard.server import serving
 from plylab.lab.arena import open_venue
 from plylab.lab.patronage import patron_of
@@ -102,7 +102,7 @@ async def test_a_subscription_is_never_offered_to_visitors(coached):
 
 
 async def test_the_engine_has_a_limit_even_without_an_arena(client, monkeypatch):
-    monkeypatch.setattr("plylab.dashboard.coach.ENGINE_READS_PER_MINUTE", 2)
+    monkeypatch.setattr("plylab.dashboard.coach.page.ENGINE_READS_PER_MINUTE", 2)
     asked = [await client.get(f"api/coach/engine?moves={','.join(LATE)}") for _ in range(3)]
 
     assert [each.status_code for each in asked] == [200, 200, 429]

@@ -9,7 +9,7 @@ from plylab.lab import calibration
 from plylab.lab.calibration import Request, find_subject, submit_calibration
 from plylab.lab.calibration_rungs import FIRST_SPREAD
 from plylab.results.calibration import load_calibrations
-from plylab.results.calibration_terminal import describe_drift
+from plylab.results.terminal.calibration import describe_drift
 from tests.support.lab import agent, experiment
 
 MOVERS = experiment(None, agent("a", "random"), agent("b", "random"))

@@ -8,11 +8,11 @@ import pytest
 
 from plylab.core.errors import BadInput
 from plylab.lab.replay.experiment import replay
-from plylab.results.archive_export import export_archive
-from plylab.results.archive_file import FOLDER, MANIFEST, is_archive
-from plylab.results.archive_import import import_archive
+from plylab.results.archive.file import FOLDER, MANIFEST, is_archive
+from plylab.results.archive.reading import import_archive
+from plylab.results.archive.writing import export_archive
 from plylab.results.findings import load_findings
-from plylab.results.import_pgn import import_pgn
+from plylab.results.pgn_import.importing import import_pgn
 from plylab.store.archive import columns_of
 from plylab.store.archive_tables import COPIED, LEFT_OUT
 from plylab.store.experiments import running_experiments

@@ -9,7 +9,7 @@ from rich.console import Console
 from plylab.lab.pairings import pairings, study_fixtures
 from plylab.lab.study import StudySpec
 from plylab.results.findings import load_findings
-from plylab.results.terminal_findings import render_findings
+from plylab.results.terminal.findings import render_findings
 from tests.support import rows
 
 RESULTS = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1", None: None}

@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 from plylab.results.findings import load_findings
-from plylab.results.terminal_findings import render_findings
+from plylab.results.terminal.findings import render_findings
 from tests.support import rows
 
 LAYERS = {"tools": ["book", "engine"], "memory": True, "memory_placebo": True, "evolution": True}

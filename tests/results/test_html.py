@@ -5,10 +5,10 @@ from html import unescape
 import pytest
 
 from plylab.analysis.interval import Interval
-from plylab.results import html_figures
 from plylab.results.figures import Curve, CurvePoint, Effect, Match, Usage
 from plylab.results.findings import load_findings
-from plylab.results.html import render_html
+from plylab.results.html import figures as html_figures
+from plylab.results.html.page import render_html
 from plylab.results.provenance import AgentProvenance, Provenance
 from tests.support import rows
 from tests.support.browser import open_page

@@ -7,7 +7,7 @@ import chess.pgn
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from plylab.core.pgn_reader import read_games
+from plylab.core.pgn.reader import read_games
 from plylab.results.pgn import game_pgn
 from plylab.results.text import printable
 from plylab.store.export import Side, StoredGame

@@ -9,7 +9,7 @@ import pytest
 from rich.console import Console
 
 from plylab.results.status import load_status
-from plylab.results.status_terminal import render_status
+from plylab.results.terminal.status import render_status
 from plylab.store import experiments, games, workers
 from plylab.store.queue import Pace, Queue
 from tests.support import rows

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from plylab.results.report import load_report
 from plylab.results.spend import Spend
-from plylab.results.terminal import render_report, spend_lines, standings_table
+from plylab.results.terminal.report import render_report, spend_lines, standings_table
 from plylab.results.text import dollars
 from tests.support.rows import add_agent, add_call, add_experiment, add_game
 

@@ -4,7 +4,7 @@ import pytest
 
 from plylab.core.errors import BadInput
 from plylab.results.findings import load_findings
-from plylab.results.terminal_findings import render_findings
+from plylab.results.terminal.findings import render_findings
 from plylab.store import control, experiments, games
 from tests.support import rows
 from tests.support.lab import agent, experiment

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from plylab.dashboard.arena_offer import Arena
+from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.server import serving
 from plylab.lab.arena import open_venue, play_arena
 from plylab.lab.stopping import Stop

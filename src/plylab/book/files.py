@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from plylab.core.errors import BadInput
-from plylab.core.pgn_reader import quoted
+from plylab.core.pgn.reader import quoted
 from plylab.core.text import decode_lines
 
 _CHUNK_BYTES = 1 << 16

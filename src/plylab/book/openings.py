@@ -13,9 +13,9 @@ import chess
 from plylab.book.files import text_files
 from plylab.book.shipped import data_file
 from plylab.core.errors import BadInput
-from plylab.core.pgn_position import read_position
-from plylab.core.pgn_reader import PgnError, PgnGame, quoted, read_games
-from plylab.core.pgn_replay import start_board, variant, written_move
+from plylab.core.pgn.position import read_position
+from plylab.core.pgn.reader import PgnError, PgnGame, quoted, read_games
+from plylab.core.pgn.replay import start_board, variant, written_move
 from plylab.core.rules import ending
 
 MAX_BOOK_BYTES = 32_000_000

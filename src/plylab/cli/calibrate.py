@@ -106,7 +106,7 @@ def _print(subject: str, calibrations: list["Calibration"], as_json: bool) -> No
     from rich.text import Text
 
     from plylab.results.calibration import calibrations_json
-    from plylab.results.calibration_terminal import render_calibrations
+    from plylab.results.terminal.calibration import render_calibrations
 
     if as_json:
         print(json.dumps(calibrations_json(subject, calibrations), indent=2), flush=True)

@@ -155,7 +155,7 @@ async def _export_pgn(
 
 
 async def _export_archive(url: str, name: str, output: Path | None) -> None:
-    from plylab.results.archive_export import export_archive
+    from plylab.results.archive.writing import export_archive
     from plylab.store.pool import open_pool
     from plylab.store.results import find_experiment
 

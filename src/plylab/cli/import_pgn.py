@@ -34,7 +34,7 @@ def command(
     """Store and rate the games of a PGN file that are not there yet, or store an archive."""
     import asyncio
 
-    from plylab.results.archive_file import is_archive
+    from plylab.results.archive.file import is_archive
     from plylab.store.locate import database_url
 
     if grade:
@@ -70,7 +70,7 @@ def _require_stockfish() -> None:
 
 def _readable_twice(file: str, label: str, stack: ExitStack) -> Path:
     from plylab.book.files import spooled
-    from plylab.results.import_pgn import MAX_BYTES
+    from plylab.results.pgn_import.importing import MAX_BYTES
 
     path = Path(file)
     if file == "-":
@@ -86,7 +86,7 @@ def _readable_twice(file: str, label: str, stack: ExitStack) -> Path:
 
 async def _import(url: str, path: Path, label: str, name: str) -> None:
     from plylab.cli.console import stderr
-    from plylab.results.import_pgn import NothingToImport, import_pgn
+    from plylab.results.pgn_import.importing import NothingToImport, import_pgn
     from plylab.store.pool import open_pool
 
     async with open_pool(url, size=1) as pool:
@@ -110,7 +110,7 @@ async def _import_archive(url: str, path: Path, label: str, name: str | None) ->
     import shlex
 
     from plylab.cli.console import stderr
-    from plylab.results.archive_import import import_archive
+    from plylab.results.archive.reading import import_archive
     from plylab.results.text import counted
     from plylab.store.pool import open_pool
 

@@ -12,7 +12,7 @@ from plylab.core.errors import Paused
 from plylab.lab.stopping import Stop
 from plylab.lab.worker import start_worker
 from plylab.results.findings import load_findings
-from plylab.results.terminal_findings import render_findings
+from plylab.results.terminal.findings import render_findings
 from plylab.store.pool import Pool
 
 

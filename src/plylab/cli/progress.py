@@ -12,7 +12,7 @@ from rich.text import Text
 
 from plylab.cli.console import stderr
 from plylab.results.report import Report, load_report
-from plylab.results.terminal import standings_table
+from plylab.results.terminal.report import standings_table
 from plylab.results.text import dollars
 from plylab.store.pool import OUTAGES, Pool
 

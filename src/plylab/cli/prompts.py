@@ -33,7 +33,7 @@ class Format(StrEnum):
 def show_lineage(name: Name, agent: Agent = None, number: Number = None) -> None:
     """List the generations, with verdicts, reasoning and cost. With -g, print one's prompts."""
     from plylab.results.lineage import lineages, numbered, only_lineage
-    from plylab.results.terminal_lineage import render_generation, render_lineage
+    from plylab.results.terminal.lineage import render_generation, render_lineage
 
     generations = _load(name)
     if number is not None:
@@ -54,7 +54,7 @@ def diff(
 ) -> None:
     """Show what a generation changed. Without -g, the newest that has prompts."""
     from plylab.results.lineage import numbered, only_lineage
-    from plylab.results.terminal_lineage import render_diff
+    from plylab.results.terminal.lineage import render_diff
 
     lineage = only_lineage(_load(name), agent)
     newest = max((each.number for each in lineage if each.prompts), default=0)

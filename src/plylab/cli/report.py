@@ -48,12 +48,12 @@ def command(
     form = _format(as_json, as_html, output)
     findings = asyncio.run(_load(database_url(os.environ), name))
     if form == "terminal":
-        from plylab.results.terminal_findings import render_findings
+        from plylab.results.terminal.findings import render_findings
 
         show(render_findings(findings))
         return
     if form == "html":
-        from plylab.results.html import render_html
+        from plylab.results.html.page import render_html
 
         text = render_html(findings)
     else:

@@ -39,7 +39,7 @@ def command(
     async def host_arena(url: str, file: str) -> None:
         from plylab.cli.console import show_notices
         from plylab.cli.signals import stop_on_signals
-        from plylab.dashboard.arena_offer import Arena
+        from plylab.dashboard.arena.offer import Arena
         from plylab.lab.arena import open_venue, play_arena
         from plylab.lab.patronage import patron_of
         from plylab.store.pool import open_pool

@@ -29,6 +29,6 @@ def command(
     if as_json:
         print(json.dumps(status.to_json(), indent=2, allow_nan=False), flush=True)
     else:
-        from plylab.results.status_terminal import render_status
+        from plylab.results.terminal.status import render_status
 
         show(render_status(status, in_full=name))

@@ -35,8 +35,8 @@ def import_(
 ) -> None:
     """Add a file's notes. Those already there, and those that cannot be used, are left out."""
     from plylab.book.shipped import position_key
-    from plylab.book.theory import Note
-    from plylab.book.theory_files import read_notes
+    from plylab.book.theory.files import read_notes
+    from plylab.book.theory.notes import Note
     from plylab.store.theory import NoteRow, add_notes
 
     collection = one_line(name.strip() or file.name, LONGEST_NAME)
@@ -73,7 +73,7 @@ def import_(
 @command.command("list")
 def list_() -> None:
     """Name every collection, with its size and licences."""
-    from plylab.book.theory import SHIPPED_LICENCE, shipped_notes
+    from plylab.book.theory.notes import SHIPPED_LICENCE, shipped_notes
     from plylab.store.theory import list_collections
 
     found = _in_database(list_collections)

@@ -12,7 +12,7 @@ from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
     from plylab.lab.spec import ExperimentSpec
-    from plylab.lab.uci import Contestant
+    from plylab.lab.uci.session import Contestant
     from plylab.players.spec import AgentSpec
 
 
@@ -61,7 +61,7 @@ async def _converse(
     import asyncio
     from importlib import import_module
 
-    from plylab.lab.uci import Conversation
+    from plylab.lab.uci.session import Conversation
 
     model = spec.model_of(agent)
     labels = " (simulated)" * bool(model and model.simulated)
@@ -70,8 +70,8 @@ async def _converse(
 
         async def load() -> "Contestant":
             # In a thread, so that commands are still answered meanwhile.
-            await asyncio.to_thread(import_module, "plylab.lab.uci_agent")
-            from plylab.lab.uci_agent import stand_in
+            await asyncio.to_thread(import_module, "plylab.lab.uci.agent")
+            from plylab.lab.uci.agent import stand_in
 
             return await stack.enter_async_context(stand_in(spec, agent, os.environ))
 
@@ -96,7 +96,7 @@ async def _input_lines() -> AsyncIterator[str]:
     import signal
     import threading
 
-    from plylab.lab.uci_commands import LONGEST_LINE
+    from plylab.lab.uci.commands import LONGEST_LINE
 
     loop, lines = asyncio.get_running_loop(), asyncio.Queue[str | None]()
 

@@ -19,7 +19,7 @@ from plylab.coach.speaker import NO_MODEL, Speaker
 from plylab.coach.tools import DOING, TOOLS, use_tool
 from plylab.core.errors import BadInput, BudgetSpent
 from plylab.core.quoting import one_line, readable, unlabelled
-from plylab.core.reply_text import without_thoughts
+from plylab.core.replies.text import without_thoughts
 from plylab.llm.tool_calls import read_tool_calls
 from plylab.pipeline import describe
 from plylab.pipeline.theory import Theory

@@ -6,8 +6,8 @@ import chess
 
 from plylab.coach.question import board_after
 from plylab.core.errors import BadInput
-from plylab.core.pgn_reader import read_games
-from plylab.core.pgn_replay import start_board, written_move
+from plylab.core.pgn.reader import read_games
+from plylab.core.pgn.replay import start_board, written_move
 
 LONGEST_INPUT = 100_000
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import chess
 
-from plylab.core import prose_cues as cues
-from plylab.core.answers import CUT_OFF
-from plylab.core.loose_json import Cut, Fields, find_json, find_key, outside, whole_json
-from plylab.core.notation import MOVE, read_tidy, undecorated
 from plylab.core.quoting import readable
 from plylab.core.read_move import TOO_LONG, read_choice
-from plylab.core.read_prose import read_written
 from plylab.core.rejection import Rejection
-from plylab.core.reply_fields import listed_moves
-from plylab.core.reply_text import MAX_REPLY_CHARS, plain, short_line, without_thoughts
+from plylab.core.replies import prose_cues as cues
+from plylab.core.replies.answers import CUT_OFF
+from plylab.core.replies.fields import listed_moves
+from plylab.core.replies.loose_json import Cut, Fields, find_json, find_key, outside, whole_json
+from plylab.core.replies.notation import MOVE, read_tidy, undecorated
+from plylab.core.replies.prose import read_written
+from plylab.core.replies.text import MAX_REPLY_CHARS, plain, short_line, without_thoughts
 
 MAX_CANDIDATES = 256
 

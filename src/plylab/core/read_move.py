@@ -5,14 +5,20 @@ from dataclasses import dataclass
 
 import chess
 
-from plylab.core import prose_cues as cues
-from plylab.core.answers import CUT_OFF, NO_MOVE, WITHDRAWN, Answer, Force, same, settle, several
-from plylab.core.loose_json import Cut, Fields, Found, Value, find_json, outside, whole_json
-from plylab.core.notation import read_tidy
 from plylab.core.quoting import readable
-from plylab.core.read_prose import read_prose, read_written
 from plylab.core.rejection import Rejection
-from plylab.core.reply_fields import (
+from plylab.core.replies import prose_cues as cues
+from plylab.core.replies.answers import (
+    CUT_OFF,
+    NO_MOVE,
+    WITHDRAWN,
+    Answer,
+    Force,
+    same,
+    settle,
+    several,
+)
+from plylab.core.replies.fields import (
     FINAL_KEYS,
     MOVE_KEYS,
     listed_moves,
@@ -21,8 +27,11 @@ from plylab.core.reply_fields import (
     squares_in,
     with_piece,
 )
-from plylab.core.reply_text import MAX_REPLY_CHARS, plain, short_line, without_thoughts
-from plylab.core.written_move import Reading
+from plylab.core.replies.loose_json import Cut, Fields, Found, Value, find_json, outside, whole_json
+from plylab.core.replies.notation import read_tidy
+from plylab.core.replies.prose import read_prose, read_written
+from plylab.core.replies.text import MAX_REPLY_CHARS, plain, short_line, without_thoughts
+from plylab.core.replies.written_move import Reading
 
 TOO_LONG = Rejection("no_move", f"the reply is over {MAX_REPLY_CHARS:,} characters; be brief")
 

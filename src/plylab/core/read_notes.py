@@ -5,9 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from plylab.core.loose_json import Cut, Fields, Value, find_json, find_key, outside, whole_json
 from plylab.core.quoting import readable
-from plylab.core.reply_text import MAX_REPLY_CHARS, without_thoughts
+from plylab.core.replies.loose_json import (
+    Cut,
+    Fields,
+    Value,
+    find_json,
+    find_key,
+    outside,
+    whole_json,
+)
+from plylab.core.replies.text import MAX_REPLY_CHARS, without_thoughts
 
 About = Literal["opponent", "position"]
 

@@ -31,8 +31,9 @@ from plylab.dashboard.field import (
 )
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import number_parameter, site_of, whole_number
-from plylab.results import html_figures, plots
+from plylab.results import plots
 from plylab.results.figures import Curve
+from plylab.results.html import figures as html_figures
 from plylab.results.standings import Score
 from plylab.store import profiles
 from plylab.store.live import Row

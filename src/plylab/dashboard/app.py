@@ -14,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from plylab import dashboard
-from plylab.dashboard.arena_guard import guarded
+from plylab.dashboard.arena.guard import guarded
 from plylab.dashboard.headers import with_headers
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import Site, site_of
@@ -48,7 +48,7 @@ def build_app(site: Site) -> ASGIApp:
 
 def _declared_routes() -> list[BaseRoute]:
     """The `ROUTES` of every module in this package, in the order of the modules' names."""
-    found = pkgutil.iter_modules(dashboard.__path__, f"{dashboard.__name__}.")
+    found = pkgutil.walk_packages(dashboard.__path__, f"{dashboard.__name__}.")
     return [route for each in found for route in getattr(import_module(each.name), "ROUTES", ())]
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from plylab.dashboard.arena_view import without_summaries
+from plylab.dashboard.arena.view import without_summaries
 from plylab.dashboard.site import Site
 from plylab.store.arena import with_a_person
 from plylab.store.feed import Event, Feed

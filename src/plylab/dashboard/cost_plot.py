@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from plylab.results.html_figures import Figure
+from plylab.results.html.figures import Figure
 from plylab.results.plots import svg
 from plylab.results.plots.axes import Format, compact, linear_axis
 from plylab.results.text import counted, dollars

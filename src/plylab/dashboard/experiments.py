@@ -26,11 +26,12 @@ from plylab.dashboard.cache import cached, cached_findings
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import number_parameter, site_of, whole_number
 from plylab.dashboard.visitors import without_addresses
-from plylab.results import html_figures, html_tables
 from plylab.results.calibration import load_calibrations
 from plylab.results.export import export_pgn
 from plylab.results.findings import Findings
-from plylab.results.terminal import spend_lines
+from plylab.results.html import figures as html_figures
+from plylab.results.html import tables as html_tables
+from plylab.results.terminal.report import spend_lines
 from plylab.store import experiment_list, live
 from plylab.store.pool import Database
 from plylab.store.results import snapshot

@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from plylab.dashboard.api import NUMBER, TEXT, Parameter, api_route, integer, many, nullable, record
-from plylab.dashboard.arena_view import is_hidden
+from plylab.dashboard.arena.view import is_hidden
 from plylab.dashboard.home_effects import effects_so_far
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import experiment_parameter, site_of

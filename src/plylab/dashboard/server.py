@@ -12,7 +12,7 @@ import uvicorn
 from plylab.coach.coach import Patron, open_coach
 from plylab.core.errors import BadInput
 from plylab.dashboard.app import build_app
-from plylab.dashboard.arena_offer import Arena
+from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.proxy import behind_proxy, public_place
 from plylab.dashboard.site import Site
 from plylab.store.feed import open_feed

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from plylab.coach.coach import Coach
-from plylab.dashboard.arena_offer import Arena
+from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.piece_sets import PieceSet, load_piece_sets
 from plylab.store import live
 from plylab.store.feed import Feed

@@ -11,7 +11,7 @@ from plylab.lab.spec import ExperimentSpec
 from plylab.lab.timetable import add_occurrence, next_calibration
 from plylab.llm.providers import require_access
 from plylab.results.calibration import load_calibrations
-from plylab.results.calibration_terminal import describe_drift
+from plylab.results.terminal.calibration import describe_drift
 from plylab.store import calibrations, experiments, notices, schedules
 from plylab.store.pool import OUTAGES, Pool
 

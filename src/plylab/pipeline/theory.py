@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import chess
 
 from plylab.book.shipped import position_key
-from plylab.book.theory import Note, shipped_by_position
+from plylab.book.theory.notes import Note, shipped_by_position
 from plylab.store.pool import Database
 from plylab.store.theory import notes_at_first
 

@@ -9,10 +9,10 @@ import chess
 
 from plylab.core.calls import Answer
 from plylab.core.errors import Paused
-from plylab.core.loose_json import find_json, find_key
 from plylab.core.player import Decision, Forfeit, Turn
 from plylab.core.quoting import one_line, storable
-from plylab.core.reply_text import without_thoughts
+from plylab.core.replies.loose_json import find_json, find_key
+from plylab.core.replies.text import without_thoughts
 from plylab.engine.evaluator import InvalidPosition
 from plylab.engine.find import INSTALL_HINT
 from plylab.llm.voice import Question, Voice

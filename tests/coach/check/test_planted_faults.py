@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from plylab.book.theory import shipped_notes
+from plylab.book.theory.notes import shipped_notes
 from plylab.coach.check import check_answer
 from tests.support.planted_faults import KINDS, plant
 

@@ -6,9 +6,9 @@ import secrets
 import chess
 
 from plylab.coach.evals.scenarios import Scenario
-from plylab.core.loose_json import find_json, find_key
 from plylab.core.quoting import one_line
-from plylab.core.reply_text import MAX_REPLY_CHARS, without_thoughts
+from plylab.core.replies.loose_json import find_json, find_key
+from plylab.core.replies.text import MAX_REPLY_CHARS, without_thoughts
 from plylab.llm.voice import Question, Voice
 from plylab.pipeline import describe
 from plylab.pipeline.prompts import shipped

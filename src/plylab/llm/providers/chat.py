@@ -6,7 +6,7 @@ from typing import Any
 
 import openai
 
-from plylab.core.loose_json import Fields, whole_json
+from plylab.core.replies.loose_json import Fields, whole_json
 from plylab.llm.choice import ModelChoice
 from plylab.llm.model import Reply, Request, Usage
 from plylab.llm.providers.failures import Complaint, read_complaint

@@ -1,0 +1,1 @@
+"""Notes on opening positions, and the files they are read from."""

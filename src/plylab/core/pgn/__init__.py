@@ -1,0 +1,1 @@
+"""Reading PGN, FEN and EPD."""

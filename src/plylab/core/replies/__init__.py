@@ -1,0 +1,1 @@
+"""What the readers of moves, candidates and notes share in taking a reply apart."""

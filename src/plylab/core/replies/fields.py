@@ -1,0 +1,92 @@
+"""The names that models give to the fields of an answer, and the moves in those fields."""
+
+from plylab.core.quoting import readable
+from plylab.core.replies.loose_json import Cut, Fields, Value
+
+FINAL_KEYS = ("finalmove", "finalanswer", "finalchoice", "correctedmove")
+MOVE_KEYS = (
+    *FINAL_KEYS,
+    *("move", "chosenmove", "selectedmove", "bestmove"),
+    *("mymove", "nextmove", "chessmove", "movesan", "moveuci", "sanmove", "ucimove", "san", "uci"),
+    *("notation", "algebraic", "lan", "recommendedmove", "correction"),
+)
+REASON_KEYS = (
+    *("reason", "reasoning", "rationale", "why", "explanation", "justification", "idea"),
+    *("comment", "note", "description", "analysis", "thought", "thoughts"),
+)
+
+
+def reason_in(fields: Fields) -> str:
+    """The explanation in an object, or ""."""
+    return readable(fields.text(*REASON_KEYS))
+
+
+def squares_in(fields: Fields) -> str | None:
+    """The move of a {"from", "to", "promotion"} object, in long algebraic notation."""
+    origin = fields.text("from", "fromsquare", "source", "start")
+    target = fields.text("to", "tosquare", "target", "destination", "end")
+    piece = _letter(fields.text("piece"))
+    if not target or not (origin or piece):
+        return None
+    promotion = fields.text("promotion", "promoteto", "promote", "promotionpiece")
+    if isinstance(target, Cut) or isinstance(promotion, Cut):
+        return Cut()
+    # Clients of chess libraries often send "promotion": "q" with every move.
+    promotes = (origin[1:], target[1:]) in (("7", "8"), ("2", "1"))
+    suffix = f"={_letter(promotion)}" if promotes and _letter(promotion) else ""
+    return f"{piece}{origin.strip().lower()}{target.strip().lower()}{suffix}"
+
+
+def with_piece(fields: Fields, move: str) -> str:
+    """The move, with the letter of the object's "piece" if it is only a square."""
+    letter = _letter(fields.text("piece")) if len(move) == 2 else ""
+    return move if letter == "P" else letter + move
+
+
+def promotion_hint(fields: Fields) -> str:
+    """The words in an object that may say what a pawn promotes to."""
+    piece = fields.text("promotion", "promoteto", "promote", "promotionpiece")
+    return f"promote to {piece}" if piece else fields.text(*REASON_KEYS)
+
+
+def listed_moves(value: Value, depth: int = 0) -> list[tuple[str, str]]:
+    """(move as written, reason) for each entry of a list, or of a map from move to reason."""
+    if depth > 4:
+        return []
+    if isinstance(value, str):
+        return [(value, "")] if value else []
+    if isinstance(value, list):
+        if depth and len(value) == 2 and isinstance(value[0], str) and isinstance(value[1], str):
+            return [(value[0], readable(value[1]))]
+        return [entry for item in value for entry in listed_moves(item, depth + 1)]
+    if not isinstance(value, Fields):
+        return []
+    if value.keys == ["move", "reason"] and isinstance(tidy := value.pairs[0][1], str):
+        why = value.pairs[1][1]
+        return [(tidy, readable(why) if isinstance(why, str) else "")] if tidy else []
+    move = value.get(*MOVE_KEYS, "candidate", "option") or squares_in(value) or value.get("name")
+    if isinstance(move, list):
+        return [entry for item in move for entry in listed_moves(item, depth + 1)]
+    if move is not None:
+        if isinstance(move, str) and not isinstance(move, Cut):
+            move = with_piece(value, move)
+        return [(text, reason_in(value) or why) for text, why in listed_moves(move, depth + 1)]
+    entries = []
+    for key, (_, item) in zip(value.keys, value.pairs, strict=True):
+        if len(key) < 12 and (key[-1:] in "12345678+#O0" or "=" in key) and not _is_ordinal(key):
+            why = reason_in(item) if isinstance(item, Fields) else item
+            entries.append((key, readable(why) if isinstance(why, str) else ""))
+        elif _is_ordinal(key):
+            entries += listed_moves(item, depth + 1)
+    return entries
+
+
+def _is_ordinal(key: str) -> bool:
+    return key.lower().rstrip("0123456789_ ") in ("", "move", "candidate", "option")
+
+
+def _letter(piece: str) -> str:
+    piece = piece.strip().upper()
+    if piece in ("KING", "QUEEN", "ROOK", "BISHOP", "PAWN", *"KQRBNP"):
+        return piece[0]
+    return "N" if piece == "KNIGHT" else ""

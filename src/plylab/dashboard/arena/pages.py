@@ -1,0 +1,60 @@
+"""The arena's page: the form for a new game, the queue and the leaderboard."""
+
+from collections import Counter
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from plylab.dashboard.arena.lobby import leaderboard, offer, queue
+from plylab.dashboard.pages import render
+from plylab.dashboard.site import site_of
+from plylab.results import plots
+from plylab.results.html.figures import Figure
+from plylab.store.live import Row
+
+PLAYERS_PLOTTED = 4
+
+
+async def arena_page(request: Request) -> Response:
+    site = site_of(request)
+    table = await leaderboard(site)
+    ends = [abs(each[end]) for each in table["players"] for end in ("elo_low", "elo_high")]
+    values = {
+        "offer": await offer(site),
+        "queue": await queue(site),
+        "leaderboard": table,
+        "reach": max(ends, default=0),
+        "history": _history(table["players"]),
+    }
+    return render(request, "arena.html", values)
+
+
+def _history(players: list[Row]) -> Figure | None:
+    """The busiest players of the largest group, since ratings compare only within one."""
+    if not players:
+        return None
+    [(group, _)] = Counter(each["group"] for each in players).most_common(1)
+    linked = [each for each in players if each["group"] == group]
+    shown = sorted(linked, key=lambda each: -each["games"])[:PLAYERS_PLOTTED]
+    series = [
+        plots.Series(
+            each["name"] + " (sim)" * each["simulated"],
+            [
+                plots.Reading(
+                    point["rated_games"], point["elo"], point["elo_low"], point["elo_high"]
+                )
+                for point in each["history"]
+            ],
+        )
+        for each in shown
+    ]
+    title = "Ratings over time"
+    svg = plots.line_chart(series, title=title, x_label="Rated games", y_label="Elo above the mean")
+    caption = "Each point is a fit to all the games up to then. Shading spans its 95% interval."
+    if len(shown) < len(players):
+        caption += f" These are the {len(shown)} busiest players of the largest group."
+    return Figure(title, svg, caption, any(each["simulated"] for each in shown))
+
+
+ROUTES = [Route("/arena", arena_page)]

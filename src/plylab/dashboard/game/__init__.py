@@ -1,0 +1,1 @@
+"""One game, as a page and as JSON."""

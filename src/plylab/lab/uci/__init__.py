@@ -1,0 +1,1 @@
+"""An agent as an engine, for software that speaks the Universal Chess Interface."""

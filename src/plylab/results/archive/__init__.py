@@ -1,0 +1,1 @@
+"""All of an experiment as one file, and back."""

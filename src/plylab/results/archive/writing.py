@@ -1,0 +1,63 @@
+"""Writing all of an experiment as one file."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import BinaryIO
+
+from plylab.core.errors import BadInput
+from plylab.results.archive.file import FOLDER, MANIFEST, VERSION, Contents, Manifest
+from plylab.results.archive.secrets import Scrubber
+from plylab.store.archive import columns_of, rows_of
+from plylab.store.archive_tables import COPIED
+from plylab.store.experiments import load_experiment
+from plylab.store.pool import Database
+from plylab.store.results import snapshot
+
+_README = """\
+This is the whole record of one Plylab experiment. To check it:
+
+    plylab import THIS_FILE --name NAME
+    plylab replay NAME
+    plylab report NAME
+
+manifest.json names the experiment, says whether any model in it is simulated, and lists each
+table's columns. Each .jsonl file is one table, with a JSON object for each row. Ids link rows
+within this archive only. Money is in US dollars, as text. Credentials read "[removed]".
+"""
+
+
+async def export_archive(
+    db: Database, experiment_id: int, out: BinaryIO, env: Mapping[str, str]
+) -> None:
+    """Stream the experiment as it stood at one moment, without the secrets that `env` holds."""
+    tables, name, simulated = {}, "", False
+    async with snapshot(db) as conn:
+        stored = await load_experiment(conn, experiment_id)
+        if stored.kind == "arena":
+            raise BadInput("Visitors' games cannot be archived. Export them with --format pgn.")
+        spec = stored.spec
+        scrubber = Scrubber(env, [p.get("api_key_env") for p in spec.get("providers", {}).values()])
+        with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as packed:
+            packed.writestr(f"{FOLDER}README.txt", _README)
+            for table in COPIED:
+                columns, count = await columns_of(conn, table), 0
+                with packed.open(f"{FOLDER}{table.name}.jsonl", "w", force_zip64=True) as file:
+                    async for row in rows_of(conn, table, columns, experiment_id):
+                        clean = {c: scrubber.clean(row[c], c in table.sensitive) for c in columns}
+                        file.write(json.dumps(clean, ensure_ascii=False).encode() + b"\n")
+                        count += 1
+                        if table.name == "experiments":
+                            name = clean["name"]
+                        elif table.name == "agents":
+                            simulated |= row["simulated"]
+                tables[table.name] = Contents(rows=count, columns=columns)
+            manifest = Manifest(
+                version=VERSION,
+                written_by=f"plylab {version('plylab')}",
+                name=name,
+                simulated=simulated,
+                tables=tables,
+            )
+            packed.writestr(MANIFEST, manifest.model_dump_json(indent=2))

@@ -1,0 +1,1 @@
+"""Games that were played elsewhere, read from PGN into an experiment."""

@@ -1,0 +1,1 @@
+"""Results laid out for an 80-column terminal."""
