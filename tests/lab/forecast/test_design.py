@@ -180,6 +180,25 @@ def test_a_recurring_file_is_forecast_for_one_occurrence_however_many_were_playe
     assert a_day == pytest.approx(fresh["cost_usd"]["central"] / 7, rel=1e-4)
 
 
+@pytest.mark.parametrize(("rungs", "games"), [([], 12), (["depth-1"], 4)])
+def test_a_scheduled_calibration_is_in_the_cost_and_outside_the_pace(rungs, games):
+    weekly = {"calibrate": "0 12 * * SUN", "calibration_pairs": 2, "calibration_rungs": rungs}
+    without = planned(spec_of(pairs=2, schedule={"cron": "@daily"}))
+
+    plan = planned(spec_of(pairs=2, schedule={"cron": "@daily", **weekly}))
+
+    def usd(part):
+        return part["cost_usd"]["central"]
+
+    a_game = usd(without) / 4
+    assert without["calibration"] is None
+    assert plan["calibration"]["games"]["central"] == games
+    assert usd(plan) == usd(plan["agents"][0]) == pytest.approx((4 + games) * a_game, rel=1e-4)
+    assert usd(plan["daily"]) == pytest.approx((4 + games / 7) * a_game, rel=1e-4)
+    assert plan["daily"]["games"] == 4
+    assert plan["budget"]["suggested_usd"] > usd(plan)
+
+
 @pytest.mark.parametrize(
     "pace",
     [{"schedule": {"games_per_day": 6}}, {"boards": [{"name": "one", "games_per_hour": 0.25}]}],

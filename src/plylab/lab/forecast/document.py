@@ -85,6 +85,13 @@ def as_document(plan: Forecast, warnings: Sequence[Caution]) -> Document:
         }
         if evolution.generations
         else None,
+        "calibration": {
+            "recurs": spec.schedule.calibrate,
+            "games": _range(plan.calibration.games),
+            **summed(plan.calibration.load),
+        }
+        if plan.calibration.by_agent
+        else None,
         "agents": [_agent(plan, name, price) for name, price in prices.items()],
         "pairings": [
             {
@@ -104,7 +111,8 @@ def as_document(plan: Forecast, warnings: Sequence[Caution]) -> Document:
 
 def _agent(plan: Forecast, name: str, price: str) -> Document:
     rates = plan.rates[name]
-    load = plan.games.by_agent.get(name, Load()) + plan.evolution.by_agent.get(name, Load())
+    parts = (plan.games, plan.evolution, plan.calibration)
+    load = sum((part.by_agent.get(name, Load()) for part in parts), Load())
     return {
         "agent": name,
         "model": rates.model.name if rates.model else None,

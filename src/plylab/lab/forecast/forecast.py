@@ -8,6 +8,7 @@ import numpy as np
 
 from plylab.core.errors import BadInput
 from plylab.lab.changes import refuse_unfair_changes
+from plylab.lab.forecast.calibrations import Calibration, one_calibration
 from plylab.lab.forecast.caps import first_reservation_usd
 from plylab.lab.forecast.lengths import Lengths
 from plylab.lab.forecast.pace import games_a_day, paced_s
@@ -40,11 +41,12 @@ class Forecast:
     lengths: Lengths
     games: Games
     evolution: Evolution
+    calibration: Calibration
     precision: Precision
 
     @property
     def load(self) -> Load:
-        return self.games.load + self.evolution.load
+        return self.games.load + self.evolution.load + self.calibration.load
 
     @property
     def wall_s(self) -> Span:
@@ -60,15 +62,20 @@ class Forecast:
 
     @property
     def daily(self) -> tuple[float, Span] | None:
-        """Games and dollars a day, gates included, if the file recurs or sets a pace."""
+        """Games and dollars a day, gates included, if the file recurs or sets a pace.
+
+        Calibrations are outside the pace, so they add to the dollars alone.
+        """
         spec, games = self.spec, float(self._all_games[CENTRAL])
         if not (games and (spec.schedule.cron or spec.schedule.games_per_day or spec.boards)):
             return None
         pace = games_a_day(spec, games, float(self._unpaced_s[CENTRAL]))
-        usd, cap = self.load.usd / self._all_games * pace, spec.budget.per_day_usd or math.inf
-        if usd[CENTRAL] > cap:
-            pace *= cap / float(usd[CENTRAL])
-        return pace, np.minimum(usd, cap)
+        usd = (self.games.load + self.evolution.load).usd / self._all_games * pace
+        calibrating = self.calibration.load.usd * self.calibration.times_a_day
+        cap = spec.budget.per_day_usd or math.inf
+        if usd[CENTRAL] > (left := max(0, cap - float(calibrating[CENTRAL]))):
+            pace *= left / float(usd[CENTRAL])
+        return pace, np.minimum(usd + calibrating, cap)
 
     @property
     def charges(self) -> bool:
@@ -119,7 +126,7 @@ async def load_history(db: Database, spec: ExperimentSpec) -> History:
 
 
 def forecast(spec: ExperimentSpec, history: History) -> Forecast:
-    """For a recurring experiment, the work is that of one whole occurrence."""
+    """For a recurring experiment, the work is that of one occurrence and one calibration."""
     done = history.so_far
     if spec.schedule.cron:
         done = SoFar(done.committed_usd, done.total_usd)
@@ -132,5 +139,6 @@ def forecast(spec: ExperimentSpec, history: History) -> Forecast:
         lengths,
         games_left(spec, rates, lengths, done),
         evolution_left(spec, rates, lengths, done),
+        one_calibration(spec, rates),
         precision_of(spec, lengths),
     )

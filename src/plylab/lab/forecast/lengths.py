@@ -32,11 +32,15 @@ class GameLength:
     measured_on: int = 0
 
 
+def usual_plies(cap: int) -> Span:
+    return span(*(capped_mean(plies, 0.5, cap) for plies in _USUAL_PLIES))
+
+
 class Lengths:
     def __init__(self, spec: ExperimentSpec, past: Sequence[PastGames]) -> None:
         self._cap = cap = spec.max_plies
         self._like = {agent.name: likeness(stored_form(agent)) for agent in spec.agents}
-        self._assumed = GameLength(span(*(capped_mean(n, 0.5, cap) for n in _USUAL_PLIES)))
+        self._assumed = GameLength(usual_plies(cap))
         games: dict[frozenset[str], list[tuple[int, bool]]] = defaultdict(list)
         for group in past:
             # Games that a lower limit cut short do not say how long these would last.

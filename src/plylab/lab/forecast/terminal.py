@@ -55,7 +55,10 @@ def render(plan: Document) -> Iterator[RenderableType]:
     simulated = " (simulated)" if plan["simulated"] else ""
     yield Text(printable(f"Forecast for {plan['name']}{simulated}{begun}"), "bold")
     if plan["recurs"]:
-        yield Text(printable(f"It recurs ({plan['recurs']}). The figures are for one occurrence."))
+        what = "one occurrence"
+        if plan["calibration"]:
+            what += f" and one calibration ({plan['calibration']['recurs']})"
+        yield Text(printable(f"It recurs ({plan['recurs']}). The figures are for {what}."))
     for part in (_work(plan), _agents(plan), _summary(plan), *_grounds(plan)):
         yield Text()
         yield part
@@ -67,6 +70,8 @@ def _work(plan: Document) -> Table:
     if evolution := plan["evolution"]:
         parts += [("propose, screen", evolution["search"]), ("gates", evolution["gates"])]
         parts.append(("or at their cap", evolution["gates_at_cap"]))
+    if plan["calibration"]:
+        parts.append(("calibration", plan["calibration"]))
     for label, part in parts:
         games = _count(part["games"]["central"]) if "games" in part else ""
         _row(table, label, games, *_figures(part))
@@ -99,9 +104,10 @@ def _summary(plan: Document) -> Text:
     lines.append(f"Time: {_ranged(plan['wall_s'], _duration)} on one worker, without grading.")
     if daily := plan["daily"]:
         gates = ", gate games included," if plan["evolution"] else ""
+        calibrations = ", calibrations included" if plan["calibration"] else ""
         lines.append(
             f"Pace: {daily['games']:,g} games a day{gates} for "
-            f"{_ranged(daily['cost_usd'], dollars)} a day."
+            f"{_ranged(daily['cost_usd'], dollars)} a day{calibrations}."
         )
     if evolution := plan["evolution"]:
         count = evolution["generations"]
