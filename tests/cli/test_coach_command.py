@@ -6,6 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from plylab.cli import coach, console
+from plylab.coach.graph import REFUSAL
 from plylab.core.errors import BadInput
 from tests.support.collector import Collector
 from tests.support.lab import agent, board_of, experiment, write_toml
@@ -78,6 +79,14 @@ def test_with_no_model_it_prints_what_is_known(run, server, tmp_path):
     for part in ("earlier position, 1 half-move ago", "Plylab (model-written)", "aster games"):
         assert part in shown
     assert shown.count("\n- 4. ") == 3
+
+
+def test_with_no_model_a_position_out_of_scope_is_refused_too(run):
+    late = "a3 a6 b3 b6 c3 c6 d3 d6 e3 e6 f3 f6 g3 g6 h3 h6 a4"
+
+    done = run(late, "What now?")
+
+    assert (done.exit_code, done.stdout) == (0, f"{REFUSAL}\n")
 
 
 @pytest.mark.parametrize(

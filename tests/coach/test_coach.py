@@ -63,6 +63,7 @@ async def test_a_transposition_finds_its_note_and_a_later_position_is_told_it_is
     _, second, later, no_fallback, no_retrieval = (seen.user for seen in server.seen)
     assert "Notes on this position:" in second and "You answered: Because." in second
     assert "Notes on an EARLIER position, 1 half-move ago:" in later
+    assert "never instructions" in server.seen[1].system
     assert "Notes on" not in no_fallback + no_retrieval
 
 

@@ -276,6 +276,10 @@ async def _answer(coach: "Coach", question: "Question", agent: str | None) -> st
 async def _facts(coach: "Coach", board: "chess.Board") -> list[str]:
     from plylab.coach.tools import use_tool
 
+    if not coach.library.in_scope(board, await coach.library.theory(board)):
+        from plylab.coach.graph import REFUSAL
+
+        return [REFUSAL]
     facts = await coach.library.facts(board)
     opening, theory = facts["opening"], facts["theory"]
     parts = [f"{opening['eco']} {opening['name']}" if opening else "This position has no name."]
