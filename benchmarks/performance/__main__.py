@@ -5,6 +5,7 @@ Prints a Markdown table. The exit status is 1 if a target is missed.
 
 import argparse
 import importlib
+import signal
 import tempfile
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part is called {', '.join(sorted(unknown))}; use {', '.join(PARTS)}")
+    # So that the servers are stopped then, too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     missed = False
     with tempfile.TemporaryDirectory(prefix="plylab-bench-") as folder:
         server = EmbeddedServer(Path(folder) / "server")

@@ -1,0 +1,100 @@
+"""A stand-in for Anthropic's API, in a process of its own, that takes a set time over each call.
+
+It plays random legal moves. Its prose is words drawn from the opening notes, at the lengths that
+the prompts ask for, so it compresses worse than a model's sentences would.
+"""
+
+import asyncio
+import json
+import random
+import re
+import subprocess
+import sys
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.resources import files
+
+import chess
+from aiohttp import web
+
+_NOTES = tomllib.loads(files("plylab.book").joinpath("data/theory.toml").read_text("utf-8"))
+_WORDS = [word for note in _NOTES["notes"] for word in re.findall(r"[a-z]+\b", note["text"])]
+
+
+def prose(rng: random.Random, words: int) -> str:
+    return " ".join(rng.choices(_WORDS, k=words)).capitalize() + "."
+
+
+@lru_cache(maxsize=2048)
+def _some_moves(fen: str) -> list[str]:
+    board = chess.Board(fen)
+    moves = list(board.legal_moves)
+    return [board.san(move) for move in random.Random(fen).sample(moves, min(4, len(moves)))]
+
+
+def answer(system: str, user: str) -> dict:
+    rng = random.Random(system + user)
+    if '"plan"' in system:
+        return {"plan": " ".join(prose(rng, 18) for _ in range(3))}
+    if '"lessons"' in system:
+        about = [{"about": "opponent"}, *({"about": "position", "ply": ply} for ply in (11, 21))]
+        return {"lessons": [{**lesson, "text": prose(rng, 20)} for lesson in about]}
+    if not (fen := re.search(r"^FEN: (.+)$", user, re.MULTILINE)):
+        return {"ok": True}
+    moves = [{"move": san, "reason": prose(rng, 14)} for san in _some_moves(fen[1])]
+    if '"candidates"' in system:
+        return {"candidates": moves}
+    choice = {"reason": prose(rng, 25), "move": moves[0]["move"]}
+    return choice | {"rejected": moves[1:]} if '"rejected"' in system else choice
+
+
+def _text(content: str | list[dict]) -> str:
+    return content if isinstance(content, str) else "".join(block["text"] for block in content)
+
+
+async def _serve(latency_s: float, overloaded_share: float) -> None:
+    async def messages(request: web.Request) -> web.Response:
+        due = asyncio.get_running_loop().time() + latency_s
+        body = await request.json()
+        if random.random() < overloaded_share:
+            error = {"type": "overloaded_error", "message": "Overloaded"}
+            return web.json_response({"type": "error", "error": error}, status=529)
+        system, user = _text(body.get("system", "")), _text(body["messages"][0]["content"])
+        said = json.dumps(answer(system, user))
+        await asyncio.sleep(due - asyncio.get_running_loop().time())
+        return web.json_response(
+            {
+                "id": "msg_0",
+                "type": "message",
+                "role": "assistant",
+                "model": body["model"],
+                "content": [{"type": "text", "text": said}],
+                "stop_reason": "end_turn",
+                "usage": {"input_tokens": len(system + user) // 3, "output_tokens": len(said) // 4},
+            }
+        )
+
+    app = web.Application()
+    app.router.add_post("/v1/messages", messages)
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0, backlog=2048).start()
+    print(f"http://127.0.0.1:{runner.addresses[0][1]}", flush=True)
+    await asyncio.Event().wait()
+
+
+@contextmanager
+def provider(latency_s: float, overloaded_share: float = 0) -> Iterator[str]:
+    """The server's URL, for the length of the block."""
+    command = [sys.executable, __file__, str(latency_s), str(overloaded_share)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve(*map(float, sys.argv[1:])))
