@@ -130,7 +130,7 @@ async def test_addresses_are_right_through_either_kind_of_proxy(database_url, st
 
 
 async def test_a_false_host_misleads_only_its_sender(client):
-    named = await client.get("llms.txt", headers={"Host": "other.test"})
+    named = await client.get("llms.txt", headers={"Host": "other.test", "X-Forwarded-For": "::1"})
     malformed = await client.get("llms.txt", headers={"Host": "a.test/x) [b](c"})
     forwarded = await client.get("llms.txt", headers={"X-Forwarded-Host": "a.test/x) [b](c"})
 
@@ -138,6 +138,30 @@ async def test_a_false_host_misleads_only_its_sender(client):
     assert named.headers["cache-control"] == "no-store"
     assert malformed.status_code == 400
     assert "a.test" not in malformed.text + forwarded.text
+
+
+async def test_on_loopback_another_sites_name_is_refused(client):
+    port = client.base_url.port
+    forged = {"X-Forwarded-Host": "localhost", "X-Forwarded-For": "127.0.0.1"}
+
+    async def status(host, **more):
+        return (await client.get("health", headers={"Host": host, **more})).status_code
+
+    for name in ("localhost", "LocalHost.", "lab.localhost", "127.0.0.1", "[::1]"):
+        assert await status(name) == await status(f"{name}:{port}") == 200
+    for name in ("other.test", "localhost.other.test", "127.0.0.1.other.test"):
+        assert await status(name) == await status(f"{name}:{port}", **forged) == 400
+    refusal = await client.post("api/games", json={}, headers={"Host": f"other.test:{port}"})
+    assert f"--public-url http://other.test:{port}" in refusal.json()["error"]
+
+
+async def test_the_public_urls_name_needs_no_forwarding_header(database_url):
+    async with (
+        serving(database_url, "127.0.0.1", 0, public_url="https://Lab.test") as address,
+        httpx.AsyncClient(base_url=address, verify=False) as client,
+    ):
+        assert (await client.get("health", headers={"Host": "lab.test"})).status_code == 200
+        assert (await client.get("health", headers={"Host": "other.test"})).status_code == 400
 
 
 async def test_a_public_url_outranks_every_header(database_url):

@@ -4,7 +4,7 @@
         env = {**os.environ, "PATH": claude.path}
 
 The executable only relays its arguments, variables and input to this object over a socket, so
-scripts are those of `provider_server`, plus `Result` and `Exit`.
+scripts are those of `provider_server`, plus `Result`, `Exit` and `Endless`.
 """
 
 import argparse
@@ -29,6 +29,8 @@ with socket.socket() as line:
     line.connect(("127.0.0.1", int(sys.argv[1])))
     line.sendall(json.dumps(call).encode() + b"\\n")
     status, out, err = json.loads(line.makefile().read())
+while isinstance(status, str):
+    getattr(sys, status).write(out)
 sys.stdout.buffer.write(out.encode())
 sys.stderr.buffer.write(err.encode())
 sys.exit(status)
@@ -49,6 +51,13 @@ class Exit:
     status: int
     stderr: str = ""
     stdout: str = ""
+
+
+@dataclass
+class Endless:
+    """It writes to this stream, "stdout" or "stderr", until it is ended."""
+
+    stream: str
 
 
 def _flags():
@@ -119,6 +128,8 @@ class FakeClaude:
         if isinstance(answer, Hang):
             self._released.wait()
             answer = default_script(seen) if answer.then is None else answer.then
+        if isinstance(answer, Endless):
+            return answer.stream, "x" * 2**16, ""
         if isinstance(answer, Exit):
             return answer.status, answer.stdout, answer.stderr
         result = self._result(seen, answer)

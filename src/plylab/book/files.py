@@ -1,7 +1,6 @@
 """Stream the lines of a plain, gzip or zip file, told apart by content."""
 
 import gzip
-import lzma
 import tempfile
 import zipfile
 import zlib
@@ -12,8 +11,10 @@ from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from plylab.book.zips import open_zip
 from plylab.core.errors import BadInput
 from plylab.core.pgn.reader import quoted
+from plylab.core.sizes import in_words
 from plylab.core.text import decode_lines
 
 _CHUNK_BYTES = 1 << 16
@@ -72,11 +73,11 @@ def text_files(
                     _measure(name, unpacked, max_bytes)
                     yield _text_file(name, unpacked)
             elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
-                with zipfile.ZipFile(file) as archive:
+                with open_zip(path, name) as archive:
                     yield from _members(name, archive, max_bytes)
             else:
                 yield _text_file(name, file)
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError):
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
         raise BadInput(f"{name} is a damaged or incomplete archive. Fetch it again.") from None
     except (NotImplementedError, RuntimeError, ValueError):
         raise BadInput(
@@ -116,7 +117,7 @@ def _measure(name: str, unpacked: IO[bytes] | BufferedIOBase, max_bytes: int) ->
 
 def _check_size(name: str, size: int, max_bytes: int) -> None:
     if size > max_bytes:
-        raise BadInput(f"{name} holds more than {max_bytes / 1e6:g} MB of text. Use a part of it.")
+        raise BadInput(f"{name} holds more than {in_words(max_bytes)} of text. Use a part of it.")
 
 
 def _text_file(name: str, stream: IO[bytes] | BufferedIOBase) -> TextFile:
@@ -145,5 +146,5 @@ def _chunks(name: str, stream: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
     while chunk := stream.read(_CHUNK_BYTES):
         unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
         if unbroken > MAX_LINE_BYTES:
-            raise BadInput(f"{name} has a line over {MAX_LINE_BYTES / 1e6:g} MB. Break it up.")
+            raise BadInput(f"{name} has a line over {in_words(MAX_LINE_BYTES)}. Break it up.")
         yield chunk

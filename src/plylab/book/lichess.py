@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from urllib.parse import urlencode, urlsplit
 
 from plylab.core.errors import BadInput
+from plylab.core.sizes import TooLarge, gather_within
 
 if TYPE_CHECKING:
     import httpx
@@ -206,11 +207,10 @@ class Lichess:
                 self._http.stream("GET", url, params=query, headers=headers) as reply,
             ):
                 if reply.status_code == 200:
-                    async for chunk in reply.aiter_raw():
-                        body += chunk
-                        if len(body) > MAX_REPLY_BYTES:
-                            raise self._failed(service, "bad_reply", "a reply that is too long")
+                    body = await gather_within(reply.aiter_raw(), MAX_REPLY_BYTES)
                 return reply.status_code, reply.headers.get("Retry-After", ""), body
+        except TooLarge as over:
+            raise self._failed(service, "bad_reply", f"a reply of {over}") from None
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
             # The error's own words could quote a header.
             raise self._failed(service, "down", type(error).__name__) from None

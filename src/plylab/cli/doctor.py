@@ -53,6 +53,7 @@ def _engine(env: Mapping[str, str]) -> Finding:
     import chess.engine
 
     from plylab.engine.find import INSTALL_HINT, find_stockfish
+    from plylab.engine.output import BoundedUci
 
     try:
         path = find_stockfish(env)
@@ -61,7 +62,7 @@ def _engine(env: Mapping[str, str]) -> Finding:
     if path is None:
         return Finding("off", "engine", f"Engine players need Stockfish. {INSTALL_HINT}")
     try:
-        with chess.engine.SimpleEngine.popen_uci(path, timeout=ENGINE_PATIENCE_S) as engine:
+        with chess.engine.SimpleEngine.popen(BoundedUci, path, timeout=ENGINE_PATIENCE_S) as engine:
             name, elo = engine.id.get("name", "An unnamed engine"), engine.options.get("UCI_Elo")
     except (OSError, chess.engine.EngineError):
         return Finding(

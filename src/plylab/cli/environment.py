@@ -3,15 +3,19 @@
 import io
 import os
 import re
+from collections import ChainMap
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 from dotenv.variables import parse_variables
 
 from plylab.core.errors import BadInput
+from plylab.core.sizes import TooLarge, check_size, read_within
 from plylab.core.text import decode
 
 MAX_BYTES = 1_000_000
+# Setting a variable takes time in proportion to how many there are.
+MOST_VARIABLES = 1000
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
 _CURLY_QUOTES = ("“”", "‘’", "„“")
 
@@ -27,12 +31,12 @@ def load_dotenv_file() -> None:
         if not path.exists() or path.is_dir():
             return
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            values = _read(decode(read_within(file, MAX_BYTES)))
     except OSError as error:
         raise BadInput(f"Cannot read .env: {error.strerror}. Fix it or move it away.") from None
-    if len(content) > MAX_BYTES:
-        raise BadInput("The .env file is over 1 MB. It should hold only NAME=value lines.")
-    for name, value in _read(decode(content)).items():
+    except TooLarge as over:
+        raise BadInput(f"The .env file is {over}. It should hold a few NAME=value lines.") from None
+    for name, value in values.items():
         if value and not os.environ.get(name, "").strip():
             try:
                 os.environ[name] = value
@@ -45,6 +49,7 @@ def load_dotenv_file() -> None:
 def _read(text: str) -> dict[str, str]:
     """The last value of each name that is not empty, with `${OTHER}` filled in."""
     values: dict[str, str] = {}
+    known, size = ChainMap(os.environ, values), 0
     for binding in parse_stream(io.StringIO(text)):
         name, value = binding.key, binding.value
         if binding.error or (name and (value is None or not _NAME.fullmatch(name))):
@@ -55,8 +60,14 @@ def _read(text: str) -> dict[str, str]:
                 "NAME=value, close any quote, or start it with # to make it a comment."
             )
         if name and (value := _tidy(value or "")):
-            known = {**values, **os.environ} if "${" in value else {}
-            values[name] = "".join(part.resolve(known) for part in parse_variables(value))
+            parts = []
+            for part in parse_variables(value):
+                parts.append(part.resolve(known))
+                # Lines that each repeat the one before would double without end.
+                check_size(size := size + len(parts[-1]), MAX_BYTES)
+            values[name] = "".join(parts)
+            if len(values) > MOST_VARIABLES:
+                raise TooLarge(f"over {MOST_VARIABLES:,} variables long")
     return values
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from plylab.lab.uci.session import Contestant
     from plylab.players.spec import AgentSpec
 
+_LINES_AHEAD = 100
+
 
 def command(
     file: ExperimentArgument,
@@ -99,16 +101,17 @@ async def _input_lines() -> AsyncIterator[str]:
     from plylab.lab.uci.commands import LONGEST_LINE
 
     loop, lines = asyncio.get_running_loop(), asyncio.Queue[str | None]()
+    room = threading.Semaphore(_LINES_AHEAD)
 
     def read() -> None:
         # Not `sys.stdin`, whose lock Python needs at exit. The loop may close at any time.
         with suppress(RuntimeError):
             with suppress(OSError), open(0, encoding="utf-8", errors="replace", closefd=False) as f:
                 while line := f.readline(LONGEST_LINE + 1):
-                    rest = line
-                    while rest and not rest.endswith("\n"):
-                        rest = f.readline(LONGEST_LINE)
+                    room.acquire()
                     loop.call_soon_threadsafe(lines.put_nowait, line)
+                    while line and not line.endswith("\n"):
+                        line = f.readline(LONGEST_LINE)
             loop.call_soon_threadsafe(lines.put_nowait, None)
 
     ending = (signal.SIGINT, signal.SIGTERM)
@@ -116,6 +119,7 @@ async def _input_lines() -> AsyncIterator[str]:
         loop.add_signal_handler(number, lines.put_nowait, "quit")
     threading.Thread(target=read, daemon=True).start()
     while (line := await lines.get()) is not None:
+        room.release()
         yield line
     # Nothing reads `quit` from here on, so a signal must end the process by itself.
     for number in ending:

@@ -5,11 +5,13 @@ import re
 from typing import Any
 from uuid import uuid4
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import Response
 
 from plylab.dashboard.api import JSON, TEXT, api_route, integer, nullable, one_of, record
 from plylab.dashboard.cache import cached
+from plylab.dashboard.request_sizes import HANG_UP, body_within
 from plylab.dashboard.site import Site, site_of
 from plylab.dashboard.visitors import without_addresses
 from plylab.results.report import Report, load_report
@@ -77,18 +79,15 @@ async def _endpoint(request: Request) -> Response:
         return Response(status_code=204)
     # Escaped to ASCII, since an id that is sent back may hold half of a surrogate pair.
     answer = json.dumps({"jsonrpc": "2.0", "id": call["id"], **outcome})
-    return Response(answer, status, media_type=JSON)
+    return Response(answer, status, None if status == 200 else HANG_UP, JSON)
 
 
 async def _read_call(request: Request) -> Json:
-    body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MOST_BYTES:
-                raise _Refusal("INVALID_REQUEST", f"Send at most {MOST_BYTES} bytes.", 413)
-        call = json.loads(body)
-    except (ValueError, RecursionError, ClientDisconnect):
+        call = json.loads(await body_within(request, MOST_BYTES))
+    except HTTPException as error:
+        raise _Refusal("INVALID_REQUEST", error.detail, error.status_code) from None
+    except (ValueError, RecursionError):
         raise _Refusal("JSON_PARSE", "The body is not JSON.") from None
     if not (
         isinstance(call, dict)

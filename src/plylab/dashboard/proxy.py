@@ -1,6 +1,8 @@
 """Where visitors find the dashboard, when a proxy stands between them and it."""
 
+import ipaddress
 import re
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -54,15 +56,56 @@ def public_address(request: Request) -> str:
     return address
 
 
-def behind_proxy(app: ASGIApp, origin: str, base_path: str) -> ASGIApp:
-    """Put back a base path that a proxy took off, and keep hosts out of redirects."""
+@dataclass(frozen=True, slots=True)
+class Loopback:
+    """Where a dashboard listens that is meant for this machine and its proxies alone."""
+
+    host: str
+    port: int
+
+    def admits(self, asked: str, origin: str, relayed: bool) -> bool:
+        """Whether this Host is not that of a site which has pointed its own name at 127.0.0.1.
+
+        Such a site's script can send forwarding headers too. But its browser comes straight to
+        our port and says so in Host, whereas a proxy's visitors name the proxy's port.
+        """
+        name, port = _name_and_port(asked)
+        ours = ("localhost", self.host.lower(), _name_and_port(origin.partition("//")[2])[0])
+        if name in ours or name.endswith(".localhost") or _is_address(name):
+            return True
+        return relayed and port != self.port
+
+
+def _name_and_port(host: str) -> tuple[str, int]:
+    name, _, port = host.rpartition(":") if re.search(r":[0-9]+\Z", host) else (host, "", "80")
+    return name.lower().strip("[]").removesuffix("."), int(port)
+
+
+def _is_address(name: str) -> bool:
+    try:
+        ipaddress.ip_address(name)
+    except ValueError:
+        return False
+    return True
+
+
+def behind_proxy(app: ASGIApp, origin: str, base_path: str, loopback: Loopback | None) -> ASGIApp:
+    """Check the host, put back a base path that a proxy took off, keep hosts out of redirects."""
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
         host = headers.get("host", "localhost")  # HTTP/1.0 may leave it out
+        relayed = any(name.startswith(("x-forwarded-", "forwarded")) for name in headers)
+        refusal = ""
         if not re.fullmatch(_HOST, host, _FLAGS):
-            refusal = JSONResponse({"error": "The Host header is not a host."}, 400, HEADERS)
-            await refusal(scope, receive, send)
+            refusal = "The Host header is not a host."
+        elif loopback and not loopback.admits(host, origin, relayed):
+            refusal = (
+                f"This dashboard serves its own machine, and does not answer to the name {host}. "
+                f"Open it as localhost, or start it with --public-url http://{host} to allow that."
+            )
+        if refusal:
+            await JSONResponse({"error": refusal}, 400, HEADERS)(scope, receive, send)
             return
         forwarded = headers.get("x-forwarded-host", "").partition(",")[0].strip()
         asked = forwarded if re.fullmatch(_HOST, forwarded, _FLAGS) else host
@@ -71,9 +114,8 @@ def behind_proxy(app: ASGIApp, origin: str, base_path: str) -> ASGIApp:
 
         # Someone who comes to / directly is sent on to the base path. Through a proxy that
         # takes the base path off, that would go round for ever.
-        proxied = origin or any(name.startswith(("x-forwarded-", "forwarded")) for name in headers)
         path = scope["path"]
-        if not f"{path}/".startswith(f"{base_path}/") and (proxied or path != "/"):
+        if not f"{path}/".startswith(f"{base_path}/") and (origin or relayed or path != "/"):
             scope["path"] = base_path + path
             scope["raw_path"] = base_path.encode() + scope["raw_path"]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import ipaddress
 import os
 import socket
 from collections.abc import AsyncIterator, Iterator
@@ -13,7 +14,8 @@ from plylab.coach.coach import Patron, open_coach
 from plylab.core.errors import BadInput
 from plylab.dashboard.app import build_app
 from plylab.dashboard.arena.offer import Arena
-from plylab.dashboard.proxy import behind_proxy, public_place
+from plylab.dashboard.proxy import Loopback, behind_proxy, public_place
+from plylab.dashboard.request_sizes import LARGEST_HEAD, with_head_limits
 from plylab.dashboard.site import Site
 from plylab.store.feed import open_feed
 from plylab.store.pool import open_pool
@@ -63,12 +65,13 @@ async def serving(
         ):
             if arena:
                 arena.limits.per_minute["questions"] = coach.library.spec.questions_per_minute
+            bound, port = listener.getsockname()[:2]
+            loopback = Loopback(host, port) if ipaddress.ip_address(bound).is_loopback else None
+            app = build_app(Site(pool, feed, base_path, arena=arena, coach=coach))
             config = uvicorn.Config(
-                behind_proxy(
-                    build_app(Site(pool, feed, base_path, arena=arena, coach=coach)),
-                    origin,
-                    base_path,
-                ),
+                with_head_limits(behind_proxy(app, origin, base_path, loopback)),
+                http="h11",  # the other parser, if it is installed, takes headers of any size
+                h11_max_incomplete_event_size=LARGEST_HEAD,
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -78,7 +81,7 @@ async def serving(
                 timeout_graceful_shutdown=3 * GOODBYE_S,
             )
             server = _Server(config)
-            address = f"http://{_browsable(host)}:{listener.getsockname()[1]}{base_path}/"
+            address = f"http://{_browsable(host)}:{port}{base_path}/"
             running = asyncio.create_task(server.serve([listener]))
             try:
                 yield address

@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 
 import chess
 import chess.engine
-from chess.engine import UciProtocol
+
+from plylab.engine.output import BoundedUci
 
 T = TypeVar("T")
 Process = TypeVar("Process")
@@ -61,7 +62,7 @@ class ProcessPool(ABC, Generic[Process]):
         return result
 
 
-class EnginePool(ProcessPool[UciProtocol]):
+class EnginePool(ProcessPool[BoundedUci]):
     """Any UCI engine, as a player."""
 
     def __init__(
@@ -78,7 +79,7 @@ class EnginePool(ProcessPool[UciProtocol]):
     async def check(self) -> str:
         """Start a process, which proves the command and the options. Returns the engine's name."""
 
-        async def name(engine: UciProtocol) -> str:
+        async def name(engine: BoundedUci) -> str:
             return engine.id.get("name", self._command[0])
 
         return await self._use(name)
@@ -86,7 +87,7 @@ class EnginePool(ProcessPool[UciProtocol]):
     async def range_of(self, name: str) -> tuple[int, int] | None:
         """The least and most that the engine takes for a numeric option, if it has that option."""
 
-        async def limits(engine: UciProtocol) -> tuple[int, int] | None:
+        async def limits(engine: BoundedUci) -> tuple[int, int] | None:
             option = engine.options.get(name)
             if option is None or option.min is None or option.max is None:
                 return None
@@ -97,20 +98,23 @@ class EnginePool(ProcessPool[UciProtocol]):
     async def play(self, board: chess.Board, limit: chess.engine.Limit) -> chess.Move:
         """The engine's move. Each search starts afresh, so it does not depend on earlier ones."""
 
-        async def search(engine: UciProtocol) -> chess.Move:
-            move = (await engine.play(board, limit, game=object())).move
+        async def search(engine: BoundedUci) -> chess.Move:
+            move = (await engine.answer(engine.play(board, limit, game=object()))).move
             if not move:
                 raise chess.engine.EngineError("it named no move")
             return move
 
         return await self._use(search)
 
-    async def _start(self) -> UciProtocol:
+    async def _start(self) -> BoundedUci:
         try:
             # Its own process group keeps a terminal's Ctrl-C from reaching it.
-            _, engine = await asyncio.wait_for(
-                chess.engine.popen_uci(self._command, setpgrp=True), START_TIMEOUT_S
-            )
+            _, engine = await BoundedUci.popen(self._command, setpgrp=True)
+            try:
+                await asyncio.wait_for(engine.answer(engine.initialize()), START_TIMEOUT_S)
+            except BaseException:
+                await self._end(engine)
+                raise
         except (OSError, chess.engine.EngineError) as error:
             cause = str(error) or "it does not answer as a UCI engine"
             raise EngineFailed(f"{self._command[0]} did not start: {cause}") from error
@@ -121,7 +125,7 @@ class EnginePool(ProcessPool[UciProtocol]):
             raise EngineFailed(f"{engine.id.get('name', 'the engine')}: {error}") from error
         return engine
 
-    async def _end(self, engine: UciProtocol) -> None:
+    async def _end(self, engine: BoundedUci) -> None:
         if engine.transport is not None:
             engine.transport.close()
             await asyncio.shield(engine.returncode)

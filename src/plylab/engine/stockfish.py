@@ -8,6 +8,7 @@ import asyncio
 import os
 import re
 import shutil
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from contextlib import suppress
 from chess.engine import EngineError
 
 from plylab.core.grades import Evaluation
+from plylab.engine.output import LARGEST_ANSWER, too_much
 from plylab.engine.pool import EngineFailed, ProcessPool
 
 # A search may take any time. An engine that is silent this long is asked whether it is alive,
@@ -40,6 +42,8 @@ class _Process:
         output = b""
         try:
             while last_word not in output:
+                if len(output) > LARGEST_ANSWER:
+                    raise too_much()
                 try:
                     async with asyncio.timeout(SILENCE_S):
                         output += await stdout.readuntil(last_word)
@@ -49,13 +53,17 @@ class _Process:
                         output += await stdout.readuntil(b"readyok")
         except TimeoutError:
             raise EngineError(f"no answer in {2 * SILENCE_S:g} s") from None
-        except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, OSError) as error:
+        except asyncio.LimitOverrunError:
+            raise too_much() from None
+        except (asyncio.IncompleteReadError, OSError) as error:
             raise EngineError("it stopped") from error
         return output.decode(errors="replace")
 
     async def end(self) -> None:
-        with suppress(ProcessLookupError):
-            self._process.kill()
+        # The whole group, since a script that wraps the engine leaves it writing to the pipe.
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         await asyncio.shield(self._process.communicate())
 
 
@@ -118,7 +126,7 @@ class Stockfish(ProcessPool[_Process]):
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.DEVNULL,
-                limit=2**26,
+                limit=LARGEST_ANSWER,
                 # Out of reach of a terminal's Ctrl-C. A session of its own would undo `nice`,
                 # because Linux shares the CPU equally between sessions.
                 process_group=0,

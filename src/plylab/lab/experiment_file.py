@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from plylab.core.errors import BadInput
+from plylab.core.sizes import TooLarge, read_within
 from plylab.core.text import decode
 from plylab.lab.mistakes import explain
 from plylab.lab.overrides import with_budget, with_provider, with_tables_from
@@ -20,7 +21,11 @@ from plylab.lab.visitors_file import VenueKind, as_venue
 
 log = logging.getLogger(__name__)
 
-LARGEST_FILE = 1024 * 1024
+LARGEST_FILE = 1_000_000
+# tomllib's time and memory grow with the square of a dotted key's parts.
+MOST_KEY_PARTS = 20
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MOST_KEY_PARTS}}}", re.MULTILINE)
 
 # The wheel holds a copy of the checkout's experiments/*.toml.
 _PACKAGE = Path(__file__).parent
@@ -115,18 +120,21 @@ def _find(file_or_name: str) -> Path:
 def _text_of(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            raw = file.read(LARGEST_FILE + 1)
+            raw = read_within(file, LARGEST_FILE)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from error
-    if len(raw) > LARGEST_FILE:
+    except TooLarge as over:
         raise BadInput(
-            f"{path} is over 1 MB, the limit for an experiment file. Is it the right one?"
-        )
+            f"{path} is {over}, the limit for an experiment file. Is it the right one?"
+        ) from None
     # No-break spaces come with text copied from a web page.
     return decode(raw).replace("\u00a0", " ")
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.end()) + 1
+        raise BadInput(f"{path}, line {line}: a key has over {MOST_KEY_PARTS} parts. Correct it.")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

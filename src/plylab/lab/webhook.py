@@ -24,7 +24,9 @@ async def deliver_notices(pool: Pool, env: Mapping[str, str]) -> None:
         try:
             async with httpx.AsyncClient(timeout=TIMEOUT_S) as client:
                 body = notice | {"text": f"{notice['experiment']}: {notice['text']}"}
-                (await client.post(url, json=body)).raise_for_status()
+                # As a stream, so that the answer's body is never read.
+                async with client.stream("POST", url, json=body) as answer:
+                    answer.raise_for_status()
         except Exception as error:
             # A mistyped address raises more than httpx's errors.
             # The error's own message would show the address.

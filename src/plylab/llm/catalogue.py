@@ -1,6 +1,7 @@
 """OpenRouter's list of models, kept for an hour. A model with no fixed price is left out."""
 
 import asyncio
+import json
 import logging
 import math
 import re
@@ -12,11 +13,13 @@ from typing import Any
 
 import httpx
 
+from plylab.core.sizes import gather_within
 from plylab.llm.settings import Traits
 
 FRESH_S = 3600
 RETRY_S = 30
 TIMEOUT_S = 10
+LARGEST_LIST = 16_000_000
 
 _PRICES = {
     "input": "prompt",
@@ -24,6 +27,7 @@ _PRICES = {
     "cache_read": "input_cache_read",
     "cache_write": "input_cache_write",
 }
+_UNREADABLE = (httpx.HTTPError, TimeoutError, ValueError, KeyError, TypeError, RecursionError)
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +59,7 @@ class Catalogue:
                 try:
                     self._models = await self._fetch()
                     self._good_until = time.monotonic() + FRESH_S
-                except (httpx.HTTPError, TimeoutError, ValueError, KeyError, TypeError) as error:
+                except _UNREADABLE as error:
                     log.warning("OpenRouter's list of models could not be read: %r", error)
                     self._good_until = time.monotonic() + RETRY_S
         if self._models is None:
@@ -63,9 +67,14 @@ class Catalogue:
         return self._models
 
     async def _fetch(self) -> dict[str, Listing]:
-        async with asyncio.timeout(TIMEOUT_S), httpx.AsyncClient(timeout=TIMEOUT_S) as client:
-            response = (await client.get(self._url)).raise_for_status()
-        listings = filter(None, map(read_listing, response.json()["data"]))
+        async with (
+            asyncio.timeout(TIMEOUT_S),
+            httpx.AsyncClient(timeout=TIMEOUT_S) as client,
+            # Not unpacked, so that its size is as it seems.
+            client.stream("GET", self._url, headers={"Accept-Encoding": "identity"}) as response,
+        ):
+            body = await gather_within(response.raise_for_status().aiter_raw(), LARGEST_LIST)
+        listings = filter(None, map(read_listing, json.loads(body)["data"]))
         return {each.id: each for each in sorted(listings, key=lambda each: each.id)}
 
 

@@ -14,11 +14,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from plylab.core.errors import BadInput
 from plylab.core.lessons import LESSON_LIMIT, MOTIF_LIMIT, Lesson
 from plylab.core.quoting import one_line
+from plylab.core.sizes import TooLarge, check_json_values, read_within
 from plylab.core.text import decode
 from plylab.memory.similarity import packed_features
 
 FORMAT, VERSION = "plylab-memory", 1
-MOST_MB = 200
+LARGEST_FILE = 200_000_000
 MOST_LESSONS = 250_000
 NAME_LIMIT = 200
 # What a lesson is made of. Published hashes depend on this list and its order.
@@ -134,13 +135,16 @@ def read_slice_file(path: Path) -> SliceFile:
 def _loaded(path: Path) -> Any:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_MB * 10**6 + 1)
+            text = decode(read_within(file, LARGEST_FILE)).strip()
+        check_json_values(text, (MOST_LESSONS + 1) * (len(_CONTENT) + 1))
     except OSError as error:
         raise ValueError(f"{error.strerror}. Give a file from `plylab memory export`.") from None
-    if len(content) > MOST_MB * 10**6:
-        raise ValueError(f"it is over the limit of {MOST_MB} MB.")
+    except TooLarge as over:
+        raise ValueError(
+            f"it holds {over}, too much for a slice of up to {MOST_LESSONS:,} lessons. Split it."
+        ) from None
     try:
-        return json.loads(decode(content).strip(), strict=False, object_pairs_hook=_once_each)
+        return json.loads(text, strict=False, object_pairs_hook=_once_each)
     except json.JSONDecodeError as error:
         raise ValueError(
             f"line {error.lineno}, column {error.colno} is not JSON ({error.msg}). "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import accumulate
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
 
@@ -17,6 +18,10 @@ from plylab.core.pgn.reader import quoted
 
 BOOK = "Chess Opening Theory"
 MAX_MARKUP = 100_000
+# The parser of markup reads on to the page's end from each tag or bracket that is never closed.
+MAX_UNCLOSED = 50
+MAX_ELEMENT = 5_000_000
+_DEEPEST = 20
 WIKIBOOKS_LICENCE = "CC BY-SA 4.0"
 
 _WIKIBOOKS = re.compile(r"https?://[a-z-]+\.wikibooks\.org/")
@@ -25,37 +30,63 @@ _NOT_PROSE = re.compile(
 )
 _NOT_A_WORD = re.compile(r"\s*(file|image|category|[a-z]{2}):", re.IGNORECASE)
 _SWITCH = re.compile(r"__[A-Z]+__")
+_PAIRS = tuple(
+    re.compile(f"({opens})|{closes}", re.IGNORECASE)
+    for opens, closes in (
+        (r"\{", r"\}"),
+        (r"\[", r"\]"),
+        (r"<[^\s<]", ">"),
+        (r"<(?![bh]r\b)\w", "</|/>"),
+        ("<!--", "-->"),
+    )
+)
 
 
 class _Stream:
+    """`unclosed` counts the characters since the reader last came to the end of an element."""
+
     def __init__(self, lines: Iterator[str]) -> None:
         self._lines = lines
+        self.unclosed = 0
 
     def read(self, size: int = -1, /) -> str:
         line = next(self._lines, None)
-        return "" if line is None else f"{line}\n"
+        if line is None:
+            return ""
+        self.unclosed += len(line) + 1
+        if self.unclosed > MAX_ELEMENT:
+            raise BadInput(f"an element holds over {MAX_ELEMENT:,} characters. Export it again.")
+        return f"{line}\n"
 
 
 def wiki_notes(lines: Iterator[str]) -> Iterator[Note | Skipped]:
     """The last revision of each page. XML that is damaged or has a DTD raises BadInput."""
-    root: Element | None = None
-    base = markup = ""
+    stream = _Stream(lines)
+    parents: list[Element] = []
+    base = title = markup = ""
     try:
-        for event, element in iterparse(_Stream(lines), ("start", "end"), forbid_dtd=True):
+        for event, element in iterparse(stream, ("start", "end"), forbid_dtd=True):
             name = element.tag.rpartition("}")[2]
-            if root is None:
-                root = element
-                if name != "mediawiki":
+            if event == "start":
+                if len(parents) > _DEEPEST or (not parents and name != "mediawiki"):
                     raise BadInput("this XML is no MediaWiki export. Use Special:Export.")
-            elif event == "end" and name == "base":
-                base = (element.text or "").strip()
-            elif event == "end" and name == "revision":
-                markup = element.findtext("{*}text") or ""
-                element.clear()
-            elif event == "end" and name == "page":
-                yield _page(element.findtext("{*}title") or "", markup, base)
-                markup = ""
-                root.clear()
+                parents.append(element)
+                continue
+            parents.pop()
+            stream.unclosed = 0
+            if not parents:
+                continue
+            del parents[-1][:]
+            match parents[-1].tag.rpartition("}")[2], name:
+                case _, "base":
+                    base = (element.text or "").strip()
+                case "page", "title":
+                    title = element.text or ""
+                case "revision", "text":
+                    markup = element.text or ""
+                case _, "page":
+                    yield _page(title, markup, base)
+                    title = markup = ""
     except DefusedXmlException:
         raise BadInput("the XML has a DOCTYPE, which no export has. Export it again.") from None
     except ParseError as error:
@@ -71,6 +102,8 @@ def _page(title: str, markup: str, base: str) -> Note | Skipped:
         return Skipped(where, "it is a redirect")
     if len(markup) > MAX_MARKUP:
         return Skipped(where, f"it has over {MAX_MARKUP:,} characters of markup")
+    if any(_most_open(pair, markup) > MAX_UNCLOSED for pair in _PAIRS):
+        return Skipped(where, f"its markup has over {MAX_UNCLOSED} tags or brackets open at once")
     address = f"{base.rpartition('/')[0]}/{quote(title.strip().replace(' ', '_'))}" if base else ""
     licence = WIKIBOOKS_LICENCE if _WIKIBOOKS.match(base) else ""
     source = f"Wikibooks contributors, {address}" if licence else address
@@ -79,6 +112,11 @@ def _page(title: str, markup: str, base: str) -> Note | Skipped:
     except RecursionError:
         return Skipped(where, "its markup is nested too deeply")
     return make_note(where, "", " ".join(moves), text, source, licence)
+
+
+def _most_open(pair: re.Pattern[str], markup: str) -> int:
+    steps = (1 if mark[1] else -1 for mark in pair.finditer(markup))
+    return max(accumulate(steps, lambda depth, step: max(0, depth + step), initial=0))
 
 
 def _prose(markup: str) -> str:

@@ -1,19 +1,18 @@
 """The bodies that visitors send."""
 
-import asyncio
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Discriminator, Field, Tag, ValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from plylab.core.arena import LONGEST_MOVE_S, SHORTEST_MOVE_S
 from plylab.core.table import Table
 from plylab.dashboard.api import Schema
 from plylab.dashboard.arena.offer import SideRequest
+from plylab.dashboard.request_sizes import body_within
 
 LARGEST_BODY = 16 * 1024
-SLOWEST_BODY_S = 20
 
 T = TypeVar("T", bound=Table)
 
@@ -48,7 +47,7 @@ class ChoiceRequest(Signed):
 async def read_body(request: Request, shape: type[T]) -> T:
     """The request's JSON, checked. No error repeats a value, which might be the secret."""
     try:
-        return shape.model_validate_json(await _bytes(request))
+        return shape.model_validate_json(await body_within(request, LARGEST_BODY))
     except ValidationError as error:
         first = error.errors()[0]
         if first["type"] == "json_invalid":
@@ -56,22 +55,6 @@ async def read_body(request: Request, shape: type[T]) -> T:
         place = ".".join(str(part)[:40] for part in first["loc"] if str(part).strip())
         problem = "there is no such field" if first["type"] == "extra_forbidden" else first["msg"]
         raise HTTPException(422, f"{place or 'The body'}: {problem}.") from None
-
-
-async def _bytes(request: Request) -> bytes:
-    too_long = HTTPException(413, f"The body may be at most {LARGEST_BODY} bytes.")
-    if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
-        raise too_long
-    body = b""
-    try:
-        async with asyncio.timeout(SLOWEST_BODY_S):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > LARGEST_BODY:
-                    raise too_long
-    except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, "The body did not arrive. Send it again.") from None
-    return body
 
 
 def schema_of(shape: type[Table]) -> Schema:

@@ -9,6 +9,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import httpx
@@ -116,7 +117,9 @@ class Sender:
     def _post(self, spans: Sequence[ReadableSpan]) -> str | None:
         body = gzip.compress(encode_spans(spans).SerializeToString(), compresslevel=3)
         try:
-            response = self._http.post("/api/public/otel/v1/traces", content=body)
+            with self._http.stream("POST", "/api/public/otel/v1/traces", content=body) as response:
+                # A short receipt is read to its end, which keeps the connection. Others are left.
+                list(islice(response.iter_raw(), 4))
         except httpx.HTTPError as error:
             return f"It is not answering ({type(error).__name__})."
         if not response.is_success:

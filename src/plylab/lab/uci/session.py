@@ -12,6 +12,8 @@ from plylab.lab.uci.search import Search, info, why
 
 OVERHEAD_MS = 50
 MOST_OVERHEAD_MS = 60_000
+# With this many commands unanswered, the next line is read only once one of them is.
+MOST_UNANSWERED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,7 @@ class Conversation:
 
     async def hold(self, lines: AsyncIterable[str]) -> None:
         """Answer until `quit`, or until the lines end and each `go` among them is answered."""
+        unanswered: set[asyncio.Task[None]] = set()
         async with asyncio.TaskGroup() as tasks:
             async for line in lines:
                 command = parse(line)
@@ -62,7 +65,7 @@ class Conversation:
                     case "isready" if self._searches:
                         self._send("readyok")
                     case "isready":
-                        tasks.create_task(self._get_ready())
+                        unanswered.add(tasks.create_task(self._get_ready()))
                     case "ucinewgame":
                         self._games, self._position = self._games + 1, Position()
                     case "ponderhit" if self._searches:
@@ -76,7 +79,11 @@ class Conversation:
                         search = Search(self._position, command, self._overhead_ms)
                         self._searches.append(search)
                         game = Occasion(self._games, self._opponent)
-                        tasks.create_task(self._answer(search, game))
+                        unanswered.add(tasks.create_task(self._answer(search, game)))
+                if len(unanswered) >= MOST_UNANSWERED:
+                    _, unanswered = await asyncio.wait(
+                        unanswered, return_when=asyncio.FIRST_COMPLETED
+                    )
             self._stop_the_endless()
         if self._loading:
             # What it has opened can be closed only once it is done.

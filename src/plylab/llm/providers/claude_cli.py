@@ -6,20 +6,21 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from plylab.core.sizes import TooLarge, gather_within
 from plylab.llm.choice import ModelChoice
 from plylab.llm.model import CallFailed, FailureKind, Reply, Request, Usage
 from plylab.llm.pricing import FREE
 from plylab.llm.providers import limits
 from plylab.llm.providers.failures import Complaint
 from plylab.llm.providers.schemas import closed
-from plylab.llm.providers.untrusted import count, dollars, parse, quote, table, text
+from plylab.llm.providers.untrusted import LARGEST_REPLY, count, dollars, parse, quote, table, text
 from plylab.llm.providers.usage_limit import seconds_until_reset
 
 # Not --bare, which would ignore the subscription's login too.
@@ -35,6 +36,8 @@ _WITHHELD = re.compile(r"ANTHROPIC_|CLAUDE|MAX_THINKING_TOKENS|.*_API_KEY$")
 _LOGIN = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR")
 # The program's own preamble, its schema tool, and its words when it asks again.
 _OVERHEAD_TOKENS = 4_000
+# The result is looked for among this many lines, from the end of the output.
+_LAST_LINES = 1000
 
 _USAGE_LIMIT = re.compile(r"You.ve (hit|reached) your|You.re out of|.{0,20}usage limit reached")
 _LOGGED_OUT = re.compile(r"/login|not logged in|invalid api key|oauth token", re.IGNORECASE)
@@ -86,6 +89,9 @@ class ClaudeCliModel:
         except TimeoutError:
             what = f"gave no answer within {timeout_s:g} s. If it is just slow, raise timeout_s."
             raise self._failure("passing", what, None, None) from None
+        except TooLarge as over:
+            what = f"wrote {over}, which no reply needs. Check {self._program}."
+            raise self._failure("passing", what, None, None) from None
         except OSError as error:
             broken = isinstance(error, FileNotFoundError | PermissionError)
             what = f"could not start {self._program} ({error.strerror}). Check that it runs."
@@ -132,14 +138,7 @@ class ClaudeCliModel:
             # Its own group: Ctrl-C does not reach it, and its children can be ended with it.
             start_new_session=True,
         )
-        try:
-            out, err = await process.communicate(text(request.user).encode())
-        except BaseException:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            await process.wait()
-            raise
-        return await process.wait(), out.decode(errors="replace"), err.decode(errors="replace")
+        return await _exchange(process, text(request.user).encode())
 
     def _read(self, result: dict[str, Any]) -> Reply:
         usage, cost = self._bill(result)
@@ -205,9 +204,38 @@ class ClaudeCliModel:
         return CallFailed(kind, f"{self._choice.name} {what}", cost_usd=cost, usage=usage)
 
 
+async def _exchange(process: asyncio.subprocess.Process, sent: bytes) -> tuple[int, str, str]:
+    """Its status, output and errors. Raises TooLarge, and leaves no process behind."""
+    assert process.stdin and process.stdout and process.stderr
+    pipes = (process.stdout, process.stderr)
+    readers = [asyncio.create_task(gather_within(_chunks(pipe), LARGEST_REPLY)) for pipe in pipes]
+    try:
+        process.stdin.write(sent)
+        process.stdin.close()
+        out, err = await asyncio.gather(*readers)
+        return await process.wait(), out.decode(errors="replace"), err.decode(errors="replace")
+    except BaseException:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        for reader in readers:
+            reader.cancel()
+        await asyncio.gather(*readers, return_exceptions=True)
+        # asyncio sees a process end only once its pipes are empty.
+        for pipe in pipes:
+            async for _ in _chunks(pipe):
+                pass
+        await process.wait()
+        raise
+
+
+async def _chunks(pipe: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    while chunk := await pipe.read(2**16):
+        yield chunk
+
+
 def _result(out: str) -> dict[str, Any] | None:
     """The result object, even after a notice or at the end of a list of events."""
-    for part in (out, *reversed(out.split("\n"))):
+    for part in (out, *reversed(out.rstrip().rsplit("\n", _LAST_LINES))):
         found = parse(part)
         for event in reversed(found) if isinstance(found, list) else [found]:
             if table(event).get("type") == "result":

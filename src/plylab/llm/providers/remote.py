@@ -19,11 +19,12 @@ from urllib.parse import urlsplit
 import aiohttp
 import httpx2
 
+from plylab.core.sizes import TooLarge, within
 from plylab.llm.choice import ModelChoice
 from plylab.llm.model import CallFailed, FailureKind, Reply, Request, Usage
 from plylab.llm.providers import limits
 from plylab.llm.providers.failures import Complaint, read_complaint, retry_after_s
-from plylab.llm.providers.untrusted import parse, quote
+from plylab.llm.providers.untrusted import LARGEST_REPLY, parse, quote
 
 log = logging.getLogger(__name__)
 
@@ -123,6 +124,9 @@ class RemoteModel(ABC):
             what = f"gave no answer within {timeout_s:g} s. If it is just slow, raise timeout_s."
             raise self._failure("passing", what, None, self._cost(None)) from None
         except Exception as error:
+            if over := next((c for c in _causes(error) if isinstance(c, TooLarge)), None):
+                what = f"answered with {over}, which no reply needs. Check {self._url}."
+                raise self._failure("passing", what, None, self._cost(None)) from None
             # Both SDKs attach the response to an HTTP error, and let some others pass unwrapped.
             response = getattr(error, "response", None)
             if not isinstance(response, httpx2.Response):
@@ -182,7 +186,10 @@ class RemoteModel(ABC):
             "verify": _trusted_certificates(),
             # A proxy cannot reach this machine's own servers.
             "trust_env": urlsplit(self._url).hostname not in ("127.0.0.1", "localhost", "::1"),
-            "event_hooks": {"request": [] if vendors_own else [self._drop_ambient_headers]},
+            "event_hooks": {
+                "request": [] if vendors_own else [self._drop_ambient_headers],
+                "response": [_limit_body],
+            },
         }
 
     async def _drop_ambient_headers(self, request: httpx2.Request) -> None:
@@ -191,6 +198,12 @@ class RemoteModel(ABC):
             del request.headers[name]
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
+
+
+async def _limit_body(response: httpx2.Response) -> None:
+    """The SDKs read a body whole, an error's too. This counts it as it is unpacked."""
+    unpacked = response.aiter_bytes()
+    response.aiter_bytes = lambda *_: within(unpacked, LARGEST_REPLY)  # type: ignore[method-assign]
 
 
 @cache

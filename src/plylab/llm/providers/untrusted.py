@@ -5,6 +5,9 @@ import re
 from decimal import Decimal
 from typing import Any
 
+# In bytes, unpacked. The longest output that a model offers fits several times, with its thoughts.
+LARGEST_REPLY = 8_000_000
+
 # Postgres stores no NUL, and UTF-8 has no half of a surrogate pair.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 

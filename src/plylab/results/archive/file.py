@@ -4,14 +4,16 @@ import json
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from plylab.book.zips import open_zip
 from plylab.core.errors import BadInput
 from plylab.core.quoting import one_line
+from plylab.core.sizes import TooLarge, check_json_values, check_size, in_words, read_within
 
 VERSION = 1
 FOLDER = "plylab-archive/"
@@ -19,6 +21,8 @@ MANIFEST = f"{FOLDER}manifest.json"
 
 MOST_BYTES = 100 * 2**30  # unpacked
 MOST_ROW_BYTES = 32 * 2**20
+MOST_ROW_VALUES = 1_000_000
+LARGEST_MANIFEST = 1_000_000
 _BATCH_BYTES = 2**20
 _FIRST_NAME_AT = 30  # in a zip
 
@@ -73,8 +77,8 @@ def is_archive(path: Path) -> bool:
                 return False
             if start.endswith(FOLDER.encode()):
                 return True
-            with zipfile.ZipFile(file) as packed:
-                return MANIFEST in packed.namelist()
+        with open_zip(path, str(path)) as packed:
+            return MANIFEST in packed.namelist()
     except (OSError, *FLAWS):
         return False
 
@@ -84,11 +88,11 @@ class Archive:
         self._packed = packed
         if sum(member.file_size for member in packed.infolist()) > MOST_BYTES:
             raise BadInput(
-                f"{label} unpacks to more than {MOST_BYTES // 2**30} GiB, the most that can be "
+                f"{label} unpacks to more than {in_words(MOST_BYTES)}, the most that can be "
                 "imported. Ask for its tables as Parquet instead."
             )
         with packed.open(MANIFEST) as file:
-            manifest = json.loads(file.read(MOST_ROW_BYTES))
+            manifest = json.loads(read_within(file, LARGEST_MANIFEST))
         if manifest["version"] > VERSION:
             raise too_new(label, f"format {manifest['version']}, and this one reads {VERSION}")
         self.manifest = Manifest.model_validate(manifest)
@@ -100,9 +104,12 @@ class Archive:
         with self._packed.open(f"{FOLDER}{table}.jsonl") as file:
             while line := file.readline(MOST_ROW_BYTES + 1):
                 count += 1
-                if len(line) > MOST_ROW_BYTES:
-                    raise ValueError(f"row {count} is over {MOST_ROW_BYTES // 2**20} MiB")
-                row = json.loads(line)
+                try:
+                    check_size(len(line), MOST_ROW_BYTES)
+                    check_json_values(text := line.decode("utf-8-sig"), MOST_ROW_VALUES)
+                except TooLarge as over:
+                    raise ValueError(f"row {count} is {over}") from None
+                row = json.loads(text)
                 if row.keys() != contents.columns.keys():
                     raise ValueError(f"row {count} does not have the manifest's columns")
                 if count > contents.rows:
@@ -120,9 +127,9 @@ class Archive:
 
 @contextmanager
 def open_archive(path: Path, label: str) -> Iterator[Archive]:
-    with path.open("rb") as file:
+    with ExitStack() as stack:
         try:
-            archive = Archive(zipfile.ZipFile(file), label)
+            archive = Archive(stack.enter_context(open_zip(path, label)), label)
         except zipfile.BadZipFile as error:
             raise damaged(label, "it is cut short or altered") from error
         except (OSError, *FLAWS) as error:
