@@ -11,6 +11,7 @@ from plylab.dashboard import leaderboard
 from plylab.dashboard.prompt_diff import Run, changes
 from plylab.results.calibration import RUNG_PREFIX
 from tests.support import rows
+from tests.support.browser import open_page
 
 MARKUP = '<img src=x onerror="alert(1)">'
 
@@ -80,6 +81,18 @@ async def test_the_leaderboard_sorts_and_pages_with_unknowns_last(client, lab, m
     monkeypatch.setattr(leaderboard, "PAGE", 2)
     assert await order("sort=name&page=2") == [lab.idle]
     assert "page=2" in await get(client, "/leaderboard")
+
+
+async def test_the_leaderboard_shows_every_figure_on_a_phone(client, lab):
+    async with open_page(viewport={"width": 390, "height": 800}) as (page, problems):
+        await page.goto(str(client.base_url.join("leaderboard")))
+        await page.get_by_role("link", name="Time a move").click()
+
+        await page.wait_for_url("**sort=time**")
+        card = page.get_by_role("region", name="Leaderboard")
+        assert await card.evaluate("card => card.scrollWidth - card.clientWidth") == 0
+        assert await card.locator('[data-label="Time a move"]').first.is_visible()
+    assert problems == []
 
 
 async def test_a_calibrated_rating_stands_beside_the_relative_one(client, pool, lab):
