@@ -93,7 +93,10 @@ def test_with_no_model_a_position_out_of_scope_is_refused_too(run):
     ("arguments", "hint"),
     [
         (["e4 e5 Ke3", "Why?"], "not legal"),
-        (["What is the idea?"], "not a move"),
+        (["e4 then", "Why?"], "not a move"),
+        (["What is the idea?"], "then the question"),
+        (["e4", "e5"], "each in quotes"),
+        (["e4", "What", "now?"], "each in quotes"),
         (["1. e4 1-0\n\n1. d4 0-1", "Why?"], "more than one game"),
         (['[FEN "4k3/8/8/8/8/8/4P3/4K3 w - - 0 1"]\n1. e4', "Why?"], "usual start"),
         (["e4 " * 40_000], "at most"),
@@ -101,7 +104,7 @@ def test_with_no_model_a_position_out_of_scope_is_refused_too(run):
         (["eval"], "--config"),
         (["eval", "--list", "--no-check"], "run nothing"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_bad_input_is_refused_before_the_database_is_opened(arguments, hint):
     with pytest.raises(BadInput, match=hint):

@@ -57,3 +57,16 @@ async def test_the_whitepaper_needs_a_budget_once_and_then_keeps_it(cli, pool):
         assert done.returncode == 0, done.stderr
         assert await pool.fetchval("SELECT total_usd FROM chess.experiments") == 7.5
     assert await pool.fetchval("SELECT bool_and(model LIKE 'claude-cli/%') FROM chess.agents")
+
+
+def test_a_packaged_name_says_so_when_a_copy_lies_beside_it(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    read_experiment("demo")
+    init.command("demo")
+    read_experiment("demo.toml")
+    assert not caplog.messages
+
+    read_experiment("demo")
+
+    [warning] = caplog.messages
+    assert warning == "Using the packaged experiment demo. For your file, write demo.toml."

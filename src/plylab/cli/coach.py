@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 class _AskByDefault(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        named = args and args[0] in (*self.commands, "--help")
+        named = args and args[0] in (*self.commands, "--help", "-h")
         return super().parse_args(ctx, args if named else ["ask", *args])
 
 
@@ -42,8 +42,12 @@ Agent = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
-@command.command()
+_HOW_TO_ASK = 'Give the moves, then the question, each in quotes: plylab coach "e4 e5" "Why?"'
+
+
+@command.command(context_settings={"allow_extra_args": True})
 def ask(
+    context: typer.Context,
     moves: Annotated[
         str, typer.Argument(metavar="MOVES", help='A list such as "e4 e5 Nf3", or PGN text.')
     ] = "",
@@ -60,9 +64,17 @@ def ask(
     import chess
 
     from plylab.coach.question import Question
-    from plylab.coach.typed_moves import extended
+    from plylab.coach.typed_moves import extended, only_moves
 
-    board = extended(chess.Board(), moves)
+    # Without quotes, `coach e4 e5` would pay a model to answer the question "e5".
+    if context.args or (question and only_moves(question)):
+        raise BadInput(_HOW_TO_ASK)
+    try:
+        board = extended(chess.Board(), moves)
+    except BadInput as error:
+        if question is None and moves.endswith("?"):
+            raise BadInput(_HOW_TO_ASK) from error
+        raise
     asked = None if question is None else Question(board, question)
 
     async def run() -> None:

@@ -26,7 +26,7 @@ COMMANDS = {name: group for group, names in GROUPS.items() for name in names}
 _MODULES = {"import": "import_pgn"}
 
 # A reader that closes the pipe, as `| head` does, leaves none of their work undone.
-_ONLY_PRINT = ("report", "export", "prompts", "status")
+_ONLY_PRINT = ("report", "export", "prompts", "status", "plan", "memory")
 
 INTERRUPTED = 130
 
@@ -49,7 +49,12 @@ def _root(
 
 
 def _build(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
     app.callback()(_root)
     for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
         command = import_module(f"plylab.cli.{_MODULES.get(name, name)}").command

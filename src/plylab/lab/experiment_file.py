@@ -107,6 +107,9 @@ def _find(file_or_name: str) -> Path:
     if path.exists() and not path.is_dir():
         return path
     if file_or_name in packaged:
+        own = Path(f"{file_or_name}.toml")
+        if own.is_file() and not own.samefile(packaged[file_or_name]):
+            log.warning("Using the packaged experiment %s. For your file, write %s.", own.stem, own)
         return packaged[file_or_name]
     nearby = [str(other) for other in path.parent.glob("*.toml")]
     close = get_close_matches(file_or_name, [*nearby, *packaged], n=1)

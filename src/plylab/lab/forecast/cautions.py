@@ -28,7 +28,7 @@ def cautions(plan: Forecast, book: Sequence[Opening], env: Mapping[str, str]) ->
 
 
 def _detects(elo: float | None) -> str:
-    return "no difference of any size" if elo is None else f"only {elo:.0f} Elo or more"
+    return "not even the largest difference" if elo is None else f"only {elo:.0f} Elo or more"
 
 
 def _money(plan: Forecast) -> Iterator[Caution]:

@@ -122,7 +122,7 @@ def _summary(plan: Document) -> Text:
     lines.append(f"Least difference detected{at_cap} (two-sided 5%, power 80%):")
     for what, elo in plan["detectable_elo"].items():
         label = "between any two agents" if what == "two agents" else f"effect of {what}"
-        lines.append(f"  {label}: {'too few games for any' if elo is None else f'{elo:.0f} Elo'}")
+        lines.append(f"  {label}: {'none, with so few games' if elo is None else f'{elo:.0f} Elo'}")
     return Text("\n".join(map(printable, lines)))
 
 
