@@ -14,7 +14,7 @@ from plylab.lab.stopping import Stop, unless
 from plylab.lab.tournament import Tournament
 from plylab.store import experiments, games
 from plylab.store.outage import patiently, wait_a_moment
-from plylab.store.pool import OUTAGES, Pool
+from plylab.store.pool import OUTAGES, Pool, is_outage
 from plylab.store.queue import Job, Queue
 from plylab.store.workers import Duty
 
@@ -77,7 +77,9 @@ class Shift:
                 if not await self._look_around():
                     return
                 await self._collect()
-            except OUTAGES:
+            except Exception as error:
+                if not is_outage(error):
+                    raise
                 await wait_a_moment()
                 # Every job's heartbeat is now stale, and their workers need time to renew them.
                 self._beat_at, self._take_after = 0, time.monotonic() + HEARTBEAT_S
@@ -129,7 +131,8 @@ class Shift:
         )
         for task in done:
             job = self._doing[task]
-            if isinstance(task.exception(), (ClaimLost, *OUTAGES)):
+            error = task.exception()
+            if error and (isinstance(error, ClaimLost) or is_outage(error)):
                 await self._queue.hand_back(job)
             else:
                 task.result()

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from plylab.store.pool import OUTAGES
+from plylab.store.pool import is_outage
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,9 @@ async def patiently(work: Callable[[], Awaitable[T]]) -> T:
     while True:
         try:
             return await work()
-        except OUTAGES:
+        except Exception as error:
+            if not is_outage(error):
+                raise
             await wait_a_moment()
 
 

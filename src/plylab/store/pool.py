@@ -1,6 +1,7 @@
 """Connections for asynchronous code."""
 
 import json
+import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -22,6 +23,7 @@ else:
 Database: TypeAlias = Pool | Connection
 
 # What a restarting, crowded or unreachable server raises. Trying again cures them all.
+# Files and other sockets raise OSError too, so a loop that tries again asks `is_outage`.
 OUTAGES = (
     OSError,
     asyncpg.InterfaceError,
@@ -33,6 +35,15 @@ OUTAGES = (
     asyncpg.TooManyConnectionsError,
     asyncpg.DeadlockDetectedError,
 )
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the error is the database's, and will pass. An `OSError` is only if the driver
+    raised it: a full disk or a missing program must not be waited out for ever."""
+    if not isinstance(error, OSError):
+        return isinstance(error, OUTAGES)
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__package__") == "asyncpg" for frame, _ in frames)
 
 
 _WORKER_SETTINGS = """
@@ -82,10 +93,10 @@ async def open_pool(url: str, size: int = 8, *, worker: bool = False) -> AsyncIt
             **patience,
         ) as pool:
             yield pool
-    except (ConnectionError, *OUTAGES[1:]) as error:
-        if isinstance(error, BrokenPipeError):
+    except Exception as error:
+        if not is_outage(error):
             raise
         raise Paused(
-            f"Lost the database ({error}). Nothing stored is lost: check it with "
-            "`plylab doctor`, then run the command again."
+            f"Lost the database ({str(error) or 'no answer'}). Nothing stored is lost: check it "
+            "with `plylab doctor`, then run the command again."
         ) from error
