@@ -234,6 +234,20 @@ async def test_the_webhook_hears_of_drift_once(lab, calibrated, webhook):
     assert "plays weaker" in drift["text"]
 
 
+async def test_an_end_that_its_worker_never_announced_is_announced_by_another(lab, webhook):
+    env, heard = webhook
+    experiment_id = await lab.submit(experiment(None, *MOVERS))
+    async with start_worker(lab.pool, os.environ, Stop()) as dying:
+        await dying.take_shift(experiment_id)
+    assert not await lab.pool.fetch("SELECT FROM chess.notices")
+
+    async with lab.working(env):
+        await lab.until("SELECT count(*) FROM chess.notices")
+        await keep_time(lab.pool, {})
+
+    assert [notice["text"] for notice in heard] == ["pilot: Finished, after 2 games."]
+
+
 async def test_a_mistyped_webhook_costs_only_a_warning(lab, monkeypatch, caplog):
     monkeypatch.setenv("PLYLAB_WEBHOOK_URL", "http://127.0.0.1:99999/secret")
 

@@ -6,14 +6,13 @@ from contextlib import contextmanager
 
 from plylab.core.errors import PlylabError
 from plylab.engine.find import INSTALL_HINT, find_stockfish
+from plylab.lab.announcing import announce_end
 from plylab.lab.calibration import Request, submit_calibration
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.timetable import add_occurrence, next_calibration
 from plylab.llm.providers import require_access
-from plylab.results.calibration import load_calibrations
-from plylab.results.terminal.calibration import describe_drift
-from plylab.store import calibrations, experiments, notices, schedules
-from plylab.store.pool import OUTAGES, Pool
+from plylab.store import experiments, notices, schedules
+from plylab.store.pool import Pool, is_outage
 
 log = logging.getLogger(__name__)
 
@@ -30,15 +29,19 @@ async def keep_time(pool: Pool, env: Mapping[str, str]) -> None:
             with _failing_alone(f"The next occurrence of {name} could not be added."):
                 await add_occurrence(pool, experiment_id, name)
         await schedules.prune(pool)
+    with _failing_alone("The end of an experiment could not be announced."):
+        # Its worker may have died between the last move and the notice.
+        for experiment_id, games in (await notices.unannounced(pool)).items():
+            await announce_end(pool, experiment_id, games)
 
 
 @contextmanager
 def _failing_alone(what: str) -> Iterator[None]:
     try:
         yield
-    except OUTAGES:
-        raise
     except Exception as error:
+        if is_outage(error):
+            raise
         log.error("%s %s", what, error, exc_info=not isinstance(error, PlylabError))
 
 
@@ -76,12 +79,3 @@ def _require_keys_and_engine(spec: ExperimentSpec, env: Mapping[str, str]) -> No
         require_access(model, env)
     if find_stockfish(env) is None:
         raise PlylabError(f"Stockfish is missing. {INSTALL_HINT}")
-
-
-async def report_drift(pool: Pool, experiment_id: int) -> None:
-    """If this finished experiment is a calibration that found drift, leave a notice of it."""
-    subject = await calibrations.subject_of(pool, experiment_id)
-    for calibration in await load_calibrations(pool, subject) if subject else ():
-        if calibration.experiment_id == experiment_id:
-            for agent in calibration.drifted:
-                await notices.post(pool, experiment_id, "drift", agent.agent, describe_drift(agent))

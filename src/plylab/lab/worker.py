@@ -7,18 +7,19 @@ from contextlib import asynccontextmanager, suppress
 
 from plylab.core.errors import BadInput
 from plylab.grading.background import catch_up_forever
+from plylab.lab.announcing import announce_end
 from plylab.lab.shift import HEARTBEAT_S, Shift
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.stopping import Stop, unless
-from plylab.lab.timekeeper import keep_time, report_drift
+from plylab.lab.timekeeper import keep_time
 from plylab.lab.tournament import Tournament
 from plylab.lab.tracing.courier import tracing_to_langfuse
 from plylab.lab.webhook import deliver_notices
-from plylab.store import experiments, notices, workers
+from plylab.store import experiments, workers
 from plylab.store.journal import Journal
 from plylab.store.ledger import Accounts
 from plylab.store.outage import patiently, wait_a_moment
-from plylab.store.pool import OUTAGES, Pool
+from plylab.store.pool import OUTAGES, Pool, is_outage
 from plylab.store.queue import Queue, every_minute
 
 log = logging.getLogger(__name__)
@@ -46,12 +47,12 @@ class Worker:
             try:
                 progress = await experiments.progress(self._pool, experiment_id)
                 if progress.state == "finished":
-                    await self._announce_end(experiment_id, progress)
+                    await announce_end(self._pool, experiment_id, progress.games_finished)
                 if progress.state != "running" or self._stop.asked.is_set():
                     return progress
                 await self.take_shift(experiment_id)
-            except OUTAGES:
-                if self._stop.asked.is_set():
+            except Exception as error:
+                if self._stop.asked.is_set() or not is_outage(error):
                     raise
                 await wait_a_moment()
 
@@ -126,19 +127,13 @@ class Worker:
         finally:
             self._shifts.remove(shift)
 
-    async def _announce_end(self, experiment_id: int, progress: experiments.Progress) -> None:
-        games = progress.games_finished
-        text = f"Finished, after {games} games."
-        await notices.post(self._pool, experiment_id, "finished", str(games), text)
-        await report_drift(self._pool, experiment_id)
-
     async def _report_on(self, experiment_id: int, name: str) -> None:
         log.info("Playing %s.", name)
         try:
             progress = await self.work_on(experiment_id)
-        except OUTAGES:
-            return  # Asked to stop while the database is down, which has been said.
         except Exception as error:
+            if is_outage(error):
+                return  # Asked to stop while the database is down, which has been said.
             # A key or an engine may be missing here, which another worker has.
             unexpected = not isinstance(error, BadInput)
             log.error("This worker cannot play %s. %s", name, error, exc_info=unexpected)

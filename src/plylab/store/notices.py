@@ -40,3 +40,18 @@ async def take_next(db: Database) -> dict[str, Any] | None:
 
 async def delivered(db: Database, notice_id: int) -> None:
     await db.execute("UPDATE chess.notices SET next_try_at = NULL WHERE id = $1", notice_id)
+
+
+async def unannounced(db: Database) -> dict[int, int]:
+    """The experiments that workers have finished without a notice, each with its games."""
+    rows = await db.fetch(
+        """
+        SELECT e.id, p.games_finished
+        FROM chess.experiments e JOIN chess.progress p ON p.experiment_id = e.id
+        WHERE e.kind NOT IN ('imported', 'arena', 'uci') AND p.state = 'finished' AND NOT EXISTS (
+            SELECT FROM chess.notices
+            WHERE experiment_id = e.id AND kind = 'finished' AND key = p.games_finished::text
+        )
+        """
+    )
+    return {row["id"]: row["games_finished"] for row in rows}

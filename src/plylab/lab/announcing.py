@@ -1,0 +1,23 @@
+"""The notices that an experiment leaves for the webhook when it ends."""
+
+from plylab.results.calibration import load_calibrations
+from plylab.results.terminal.calibration import describe_drift
+from plylab.store import calibrations, notices
+from plylab.store.pool import Pool
+
+
+async def announce_end(pool: Pool, experiment_id: int, games: int) -> None:
+    """Safe to repeat. The notice of the end comes last, as it shows that nothing is left to say."""
+    await _report_drift(pool, experiment_id)
+    await notices.post(
+        pool, experiment_id, "finished", str(games), f"Finished, after {games} games."
+    )
+
+
+async def _report_drift(pool: Pool, experiment_id: int) -> None:
+    """If this finished experiment is a calibration that found drift, leave a notice of it."""
+    subject = await calibrations.subject_of(pool, experiment_id)
+    for calibration in await load_calibrations(pool, subject) if subject else ():
+        if calibration.experiment_id == experiment_id:
+            for agent in calibration.drifted:
+                await notices.post(pool, experiment_id, "drift", agent.agent, describe_drift(agent))
