@@ -49,7 +49,7 @@ def games_in(url):
 
 
 def bought(server):
-    """The requests that the provider billed, by its own log. Each worker may send a probe."""
+    """The requests that the provider billed, by its own log. Probes are left out."""
     billed = (seen for seen in server.seen if seen.cost_usd and station_of(seen) != "probe")
     return Counter((seen.model, seen.user) for seen in billed)
 

@@ -9,7 +9,7 @@ import pytest
 from plylab.grading import background
 from plylab.grading.grader import Grader
 from plylab.grading.spec import GradingSpec
-from plylab.store import grading_work
+from plylab.store import grading_work, leases
 from plylab.store.evaluations import Turnstile
 from tests.support import rows
 from tests.support.engines import WatchedStockfish
@@ -86,7 +86,7 @@ async def test_workers_share_the_games_and_take_over_a_dead_ones(
     held, *games = [
         await rows.add_game(pool, *players, "1-0", moves=f"{file}4 e6") for file in "abcde"
     ]
-    await grading_work.lease(Turnstile(pool), grading_work.game_work(held), uuid4())
+    await leases.lease(Turnstile(pool), grading_work.game_work(held), uuid4())
     gate = await rows.insert(pool, "generations", agent_id=players[1], number=1, after_round=1)
     await rows.add_game(pool, *players, "1-0", moves="e4", gate_id=gate["id"])
     off = await rows.add_experiment(pool, "off", spec={"grading": {"background": False}})

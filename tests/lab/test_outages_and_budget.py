@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pytest
 
+from plylab.players.random import RandomPlayer
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import (
     CutOff,
@@ -77,6 +78,34 @@ async def test_each_model_is_probed_once_and_a_finished_experiment_spends_nothin
 
     assert [seen.model for seen in server.seen if station_of(seen) == "probe"] == ["a", "b"]
     assert [station_of(seen) for seen in server.seen[:2]] == ["probe", "probe"]
+
+
+async def test_workers_that_start_together_buy_one_probe(lab, server):
+    server.script = in_turn(Hang())
+    experiment_id = await lab.submit(experiment(server, agent("a"), agent("z", "random")))
+
+    async with lab.working() as first, lab.working() as second:
+        while not (first.duties and second.duties and server.seen):
+            await asyncio.sleep(0.02)
+        # Time enough for the other worker to send its own.
+        await asyncio.sleep(0.3)
+        server.release()
+        await lab.until(
+            "SELECT state = 'finished' FROM chess.progress WHERE experiment_id = $1", experiment_id
+        )
+
+    assert [station_of(seen) for seen in server.seen].count("probe") == 1
+
+
+async def test_a_lasting_error_of_the_system_is_not_taken_for_the_databases(lab, monkeypatch):
+    async def read_a_missing_file(self, turn):
+        (lab.folder / "missing").read_text()
+
+    monkeypatch.setattr(RandomPlayer, "decide", read_a_missing_file)
+    report = await lab.run(experiment(None, agent("a", "random"), agent("z", "random")))
+
+    assert (report.state, report.games_set_aside) == ("paused", 2)
+    assert "keeps crashing: FileNotFoundError" in report.set_aside[0].reason
 
 
 async def test_a_request_too_long_affects_only_its_game(lab, server):

@@ -10,11 +10,12 @@ from pydantic import ValidationError
 from plylab.core.errors import BadInput
 from plylab.engine.find import INSTALL_HINT, find_stockfish
 from plylab.engine.pool import EngineFailed
-from plylab.grading.backlog import leased, work_off
+from plylab.grading.backlog import work_off
 from plylab.grading.grader import Grader
 from plylab.grading.spec import GradingSpec
 from plylab.store import grading_work
 from plylab.store.evaluations import Turnstile
+from plylab.store.leases import leased
 from plylab.store.pool import Pool
 
 log = logging.getLogger(__name__)

@@ -1,5 +1,6 @@
 """The work that an experiment's jobs stand for: games, and the learning between them."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
@@ -31,6 +32,7 @@ from plylab.players.roster import Agent, HouseRules, Roster, Seat
 from plylab.players.spec import AgentSpec
 from plylab.store import games
 from plylab.store.journal import Journal
+from plylab.store.leases import leased
 from plylab.store.ledger import Accounts
 from plylab.store.provenance import record_version
 from plylab.store.queue import Job, Pace
@@ -40,6 +42,7 @@ log = logging.getLogger(__name__)
 
 # So many games set aside with none finished between them is a fault in the settings.
 SET_ASIDE_IN_A_ROW = 8
+PROBE_LOOK_S = 0.2
 
 
 def house_rules(spec: ExperimentSpec) -> HouseRules:
@@ -107,7 +110,17 @@ class Tournament:
                 await record_version(self._pool, experiment_id, "engine", engine)
 
     async def probe(self) -> None:
-        """One tiny call to each model proves its key and settings. Later runs reuse it."""
+        """One tiny call to each model proves its key and settings.
+
+        Later runs reuse it, and so do workers that start together, since they take turns.
+        """
+        while True:
+            async with leased(self._pool, f"probes {self._accounts.experiment_id}") as held:
+                if held:
+                    return await self._probe_models()
+            await asyncio.sleep(PROBE_LOOK_S)
+
+    async def _probe_models(self) -> None:
         ledger = await self._accounts.for_probes()
         asked = set()
         for agent in self.roster.agents.values():

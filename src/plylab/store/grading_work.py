@@ -1,15 +1,12 @@
-"""Which games await their deep pass, and the leases by which graders share them out."""
+"""Which games await their deep pass."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
-from uuid import UUID
 
 from plylab.store.evaluations import Turnstile
+from plylab.store.leases import LEASE
 from plylab.store.pool import Database
-
-LEASE = timedelta(seconds=20)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,23 +84,3 @@ async def next_game(
         LEASE,
     )
     return rows[0]["id"] if rows else None
-
-
-async def lease(db: Turnstile, work: str, holder: UUID) -> bool:
-    """Take the work or renew the hold on it. False if someone else has it."""
-    rows = await db.fetch(
-        """
-        INSERT INTO chess.grading_leases AS old VALUES ($1, $2, now() + $3::interval)
-        ON CONFLICT (work) DO UPDATE SET holder = $2, until = excluded.until
-        WHERE old.holder = $2 OR old.until <= now()
-        RETURNING work
-        """,
-        work,
-        holder,
-        LEASE,
-    )
-    return bool(rows)
-
-
-async def release(db: Turnstile, work: str, holder: UUID) -> None:
-    await db.fetch("DELETE FROM chess.grading_leases WHERE work = $1 AND holder = $2", work, holder)

@@ -1,0 +1,64 @@
+"""Work that one process should do while the others stay off it.
+
+A lease that is not renewed runs out, so a holder that dies or freezes blocks nothing for long.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from plylab.store.evaluations import Turnstile
+from plylab.store.pool import OUTAGES, Pool
+
+LEASE = timedelta(seconds=20)
+RELEASE_TIMEOUT_S = 2
+
+
+@asynccontextmanager
+async def leased(db: Pool | Turnstile, work: str) -> AsyncIterator[asyncio.Task[None] | None]:
+    """Hold the work for the block. Gives a task that ends if it is lost, or None if it is taken.
+
+    A lease only saves effort: the work must stay right if two processes do it.
+    """
+    holder = uuid4()
+
+    async def renew() -> None:
+        while True:
+            await asyncio.sleep(LEASE.total_seconds() / 4)
+            with suppress(*OUTAGES):
+                if not await lease(db, work, holder):
+                    return
+
+    if not await lease(db, work, holder):
+        yield None
+        return
+    renewing = asyncio.create_task(renew())
+    try:
+        yield renewing
+    finally:
+        renewing.cancel()
+        with suppress(TimeoutError, *OUTAGES):
+            async with asyncio.timeout(RELEASE_TIMEOUT_S):
+                await _release(db, work, holder)
+
+
+async def lease(db: Pool | Turnstile, work: str, holder: UUID) -> bool:
+    """Take the work or renew the hold on it. False if someone else has it."""
+    rows = await db.fetch(
+        """
+        INSERT INTO chess.grading_leases AS old VALUES ($1, $2, now() + $3::interval)
+        ON CONFLICT (work) DO UPDATE SET holder = $2, until = excluded.until
+        WHERE old.holder = $2 OR old.until <= now()
+        RETURNING work
+        """,
+        work,
+        holder,
+        LEASE,
+    )
+    return bool(rows)
+
+
+async def _release(db: Pool | Turnstile, work: str, holder: UUID) -> None:
+    await db.fetch("DELETE FROM chess.grading_leases WHERE work = $1 AND holder = $2", work, holder)
