@@ -58,6 +58,7 @@ class Wait:
 
     seconds: float
     reason: str
+    until_midnight: bool = False  # unless the budget is raised sooner
 
 
 class Ledger(Protocol):

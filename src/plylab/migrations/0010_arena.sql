@@ -9,6 +9,8 @@ CREATE TABLE chess.arena_games (
     deadline    timestamptz,
     -- Why the model to move is out of tries, while the person chooses what happens next.
     stuck       text,
+    -- Once the day's budget is spent: when the game may have a board again.
+    resumes_at  timestamptz,
     created_at  timestamptz NOT NULL DEFAULT now()
 );
 

@@ -58,3 +58,31 @@ async def mark_unrated(db: Database, game: Game, why: str) -> None:
         game.epoch,
         why,
     )
+
+
+async def postpone(db: Database, game: Game) -> None:
+    """Free the game's board, and keep the game off the queue until its arena's next day."""
+    await db.execute(
+        """
+        WITH game AS (
+            UPDATE chess.games SET board = NULL, admitted_at = NULL
+            WHERE id = $1 AND epoch = $2 RETURNING id, experiment_id
+        )
+        UPDATE chess.arena_games a
+        SET resumes_at = ((chess.now() AT TIME ZONE e.timezone)::date + 1)::timestamp
+                         AT TIME ZONE e.timezone
+        FROM game g JOIN chess.experiments e ON e.id = g.experiment_id WHERE a.game_id = g.id
+        """,
+        game.id,
+        game.epoch,
+    )
+
+
+async def resume_postponed(db: Database, experiment_id: int) -> None:
+    await db.execute(
+        """
+        UPDATE chess.arena_games a SET resumes_at = NULL FROM chess.games g
+        WHERE g.id = a.game_id AND g.experiment_id = $1 AND a.resumes_at IS NOT NULL
+        """,
+        experiment_id,
+    )

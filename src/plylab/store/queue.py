@@ -30,6 +30,7 @@ _SETTINGS = DBSettings.model_construct(db_schema="chess")
 # A game is ready once neither side has anything left to learn from an earlier round: no debrief
 # owed, no generation open. Learning goes first, since games wait for it; then earlier games.
 # A study's test waits for all training, so that its arms are frozen and play at the same time.
+# A visitor's game that was postponed has left its board, and is admitted again like a new one.
 _READY = """
 WITH owed AS (
     SELECT d.agent_id, d.game_id, g.round, g.status
@@ -49,7 +50,8 @@ WITH owed AS (
 ), match AS (
     SELECT * FROM chess.matches WHERE experiment_id = $1
 ), unplayed AS NOT MATERIALIZED (
-    SELECT *, CASE WHEN status = 'scheduled' AND admitted_at IS NULL THEN id END AS unbegun
+    SELECT *, CASE WHEN admitted_at IS NULL AND (status = 'scheduled' OR phase = 'arena')
+                   THEN id END AS unbegun
     FROM chess.games WHERE experiment_id = $1 AND status IN ('scheduled', 'active')
 )
 (SELECT 'debrief ' || game_id || ' ' || agent_id AS key, 0 AS priority, NULL::bigint AS unbegun
@@ -76,6 +78,9 @@ UNION ALL
      SELECT FROM learning WHERE agent_id IN (g.white_id, g.black_id) AND round < g.round
  )
  AND pair <= ALL (SELECT open_pairs FROM match)
+ AND (phase <> 'arena' OR NOT EXISTS (
+     SELECT FROM chess.arena_games WHERE game_id = g.id AND resumes_at > chess.now()
+ ))
  AND (phase <> 'test' OR NOT EXISTS (TABLE learning) AND NOT EXISTS (
      SELECT FROM chess.games WHERE experiment_id = $1 AND status <> 'finished' AND phase = 'train'
  ))

@@ -27,7 +27,8 @@ def explain(refused: Record, order: Order) -> Wait:
             "at their reservation. Raise total_usd under [budget] to go on."
         )
     if refusal == "day":
-        return Wait(LATER_S, f"the day's budget of ${cap:.2f} is spent, until midnight")
+        reason = f"the day's budget of ${cap:.2f} is spent, until midnight"
+        return Wait(LATER_S, reason, until_midnight=True)
     if refusal == "settling":
         return Wait(SOON_S, "the budget is all reserved by calls in flight")
     if refusal == "blocked":

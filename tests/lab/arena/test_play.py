@@ -5,6 +5,7 @@ import json
 import os
 import random
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
 
 import chess
 import pytest
@@ -16,6 +17,7 @@ from tests.support.lab import agent, experiment, write_toml
 from tests.support.provider_server import Hang, Status, in_turn
 
 FISH = {"name": "Stockfish", "player": "engine", "depth": 1}
+NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
 ENDED = "SELECT termination FROM chess.games WHERE id = $1"
 
 
@@ -221,3 +223,20 @@ async def test_a_level_game_is_adjudicated_only_if_the_file_asks(lab, server, tm
 
     assert plain.terminations == strict.terminations == {"ply_limit": 2}
     assert judged.terminations == {"adjudication": 2}
+
+
+async def test_a_game_that_waits_for_tomorrows_budget_leaves_its_board_meanwhile(lab, server):
+    await lab.set_clock(NOON)
+    budget = {"total_usd": 100.0, "per_day_usd": 1.0}
+    keys = {"budget": budget, "arena": {"games_at_once": 1}}
+    async with arena_of(lab, server, **keys) as arena:
+        await lab.pool.execute("UPDATE chess.experiments SET day = $1, day_usd = 1", NOON.date())
+        paid = [await arena.start(agent("m"), agent("m")) for _ in range(3)]
+        free = await arena.start(agent("s", model="sim/club"), agent("z", "random"))
+
+        assert (await arena.ended(free))["ply"] == 4
+        assert not server.seen
+        await lab.set_clock(NOON + timedelta(hours=12))
+        ended = [await arena.ended(game) for game in paid]
+
+    assert [(game["ply"], game["board"]) for game in ended] == [(4, "Board 1")] * 3

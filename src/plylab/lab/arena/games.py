@@ -17,6 +17,7 @@ from plylab.core.rules import Ending
 from plylab.lab.arena.clock import ClockedLedger, OnTheClock
 from plylab.lab.arena.kings import KingTaker
 from plylab.lab.arena.person import AtPersonsMercy, Person
+from plylab.lab.arena.postponing import Postponed, PostponingLedger
 from plylab.lab.commentary import Commentary
 from plylab.lab.referee import Referee, Side
 from plylab.lab.tournament import Tournament
@@ -25,7 +26,7 @@ from plylab.players.spec import AgentSpec
 from plylab.store.arena_play import options_of
 from plylab.store.games import Game
 from plylab.store.journal import Entry
-from plylab.store.queue import Pace
+from plylab.store.queue import Job, Pace
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,12 @@ class ArenaGames(Tournament):
 
     async def has_more_to_come(self) -> bool:
         return True
+
+    async def do(self, job: Job) -> None:
+        try:
+            await super().do(job)
+        except Postponed as why:
+            log.warning("%s", why)
 
     async def set_aside(self, game: Game, reason: str) -> None:
         """Nobody resumes a visitor's game, so it ends, with no result, and its viewers hear so."""
@@ -98,7 +105,7 @@ class ArenaGames(Tournament):
         talk = self._table_talk(spec, options["talk"])
         if talk and "tablebase" in spec.tools:
             talk.engine_informed = True
-        clock = ClockedLedger(ledger)
+        clock = ClockedLedger(PostponingLedger(ledger, self._pool, game))
         opponent = other["agent"]["name"] if other["agent"] else HUMAN
         seat = Seat(clock, commentary, None, talk=talk, chaos=options["chaos"])
         player: Player = roster.player(

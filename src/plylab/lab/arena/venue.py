@@ -17,7 +17,7 @@ from plylab.lab.worker import start_worker
 from plylab.players.engine import EnginePlayer
 from plylab.players.spec import AgentSpec
 from plylab.players.venue import Venue
-from plylab.store import experiments, schedules
+from plylab.store import arena_play, experiments, schedules
 from plylab.store.outage import patiently
 from plylab.store.pool import Pool
 
@@ -33,6 +33,8 @@ async def open_venue(pool: Pool, file: str, env: Mapping[str, str]) -> Venue:
     if spec.arena.openrouter:
         _require_openrouter(spec, env)
     experiment_id = await submit_arena(pool, experiment, env)
+    # The file may have raised the day's budget.
+    await arena_play.resume_postponed(pool, experiment_id)
     stored = await experiments.load_experiment(pool, experiment_id)
     return Venue(
         experiment_id=experiment_id,
