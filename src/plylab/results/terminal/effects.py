@@ -8,7 +8,7 @@ from rich.text import Text
 
 from plylab.results.figures import Mean, Measures
 from plylab.results.findings import Findings
-from plylab.results.tables import MOST_ROWS, agent_name, agent_table, figure_table, rest
+from plylab.results.terminal.tables import MOST_ROWS, agent_name, agent_table, figure_table, rest
 from plylab.results.text import counted, dollars, printable
 from plylab.results.wording import elo_range, share_phrase, signed
 

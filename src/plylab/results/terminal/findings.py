@@ -9,10 +9,10 @@ from rich.text import Text
 from plylab.results.findings import AgentFindings, Findings, Layers
 from plylab.results.lineage import lineages
 from plylab.results.measures import PHASES, RECALLS, STATIONS
-from plylab.results.tables import MOST_ROWS, agent_name, agent_table
 from plylab.results.terminal import effects as shown
 from plylab.results.terminal.lineage import render_lineage
 from plylab.results.terminal.report import render_report
+from plylab.results.terminal.tables import MOST_ROWS, agent_name, agent_table
 from plylab.results.text import counted, printable
 
 _DEBRIEFS = {

@@ -10,7 +10,7 @@ from plylab.analysis.ratings import Estimate
 from plylab.results.report import Report
 from plylab.results.spend import Spend
 from plylab.results.standings import Score, Standing
-from plylab.results.tables import MOST_ROWS, agent_name, agent_table, rest
+from plylab.results.terminal.tables import MOST_ROWS, agent_name, agent_table, rest
 from plylab.results.text import counted, dollars, printable, prose
 
 Sections = Mapping[str, Iterable[RenderableType]]
