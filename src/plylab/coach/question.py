@@ -66,6 +66,9 @@ def board_after(moves: Sequence[str]) -> chess.Board:
         move = read_move(board, written[:20])
         if isinstance(move, Rejection):
             number = f"{board.fullmove_number}{'.' if board.turn else '...'}"
-            raise BadInput(f"{number} {one_line(written, 20)} cannot be played: {move.reason}.")
+            # The other reasons tell a model how to answer.
+            known = move.kind in ("illegal", "ambiguous")
+            why = move.reason if known else "write a move like Nf3 or g1f3"
+            raise BadInput(f"{number} {one_line(written, 20)} cannot be played: {why}.")
         board.push(move)
     return board

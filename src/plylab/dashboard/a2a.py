@@ -9,7 +9,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from plylab.dashboard.api import JSON, TEXT, api_route, integer, nullable, one_of, record
+from plylab.dashboard.api import (
+    JSON,
+    TEXT,
+    api_route,
+    error_responses,
+    integer,
+    nullable,
+    one_of,
+    record,
+)
 from plylab.dashboard.cache import cached
 from plylab.dashboard.request_sizes import HANG_UP, body_within
 from plylab.dashboard.site import Site, site_of
@@ -195,7 +204,7 @@ def _in_words(report: Report) -> list[str]:
 
 
 _ID = nullable({"type": ["string", "integer"]})
-_CALL = record(jsonrpc=one_of("2.0"), id=_ID, method=TEXT)
+_CALL = record(jsonrpc=one_of("2.0"), id=_ID, method=TEXT) | {"required": ["jsonrpc", "method"]}
 _REPLY = record(jsonrpc=one_of("2.0"), id=_ID)
 _REPLY["oneOf"] = [
     record(result=record()),
@@ -209,6 +218,8 @@ _ROUTE = api_route(
 _ROUTE.operation["responses"] = {
     "200": _ROUTE.operation["responses"]["200"],
     "204": {"description": "The request had no id, and so wants no answer."},
+    **error_responses(),
+    "408": {"description": "The body did not arrive.", "content": {JSON: {"schema": _REPLY}}},
     "413": {"description": "The body is too long.", "content": {JSON: {"schema": _REPLY}}},
 }
 

@@ -10,7 +10,8 @@
         )
     ]
 
-A name in braces is a whole number. Handlers still read and check their own parameters.
+A name in braces is a whole number. Handlers still read and check their own parameters, but never
+see one that is given twice.
 """
 
 import re
@@ -19,9 +20,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
+from starlette.types import Receive, Scope, Send
 
 from plylab.dashboard.site import LARGEST_ID, site_of
 
@@ -55,6 +58,12 @@ def record(**fields: Schema) -> Schema:
     return {"type": "object", "properties": fields, "required": list(fields)}
 
 
+def event(*kinds: str) -> Schema:
+    """One server-sent event. The first of a stream may only set its id."""
+    fields = {"event": one_of(*kinds), "data": TEXT | {"contentMediaType": JSON}, "id": TEXT}
+    return {"type": "object", "properties": fields}
+
+
 @dataclass(frozen=True, slots=True)
 class Parameter:
     name: str
@@ -66,12 +75,36 @@ class Parameter:
 class ApiRoute(Route):
     operation: dict[str, Any]
 
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Starlette's own 405 would name this route's methods, and not those of its twin.
+        if scope["method"] not in (self.methods or ()):
+            twins = [each for each in _declared(scope["app"].routes) if each.path == self.path]
+            methods = sorted(method for each in twins for method in each.methods or ())
+            raise HTTPException(405, headers={"Allow": ", ".join(methods)})
+        await super().handle(scope, receive, send)
 
-_ERRORS = {
-    400: "A parameter is not valid.",
+
+# Given before a route sees the request.
+_REFUSALS = {
+    400: "The Host header is not accepted.",
+    403: "The request's origin is not allowed.",
+    414: "The address is too long.",
+    429: "Too many requests from this address.",
+    431: "The headers are too long.",
+}
+_ERRORS = _REFUSALS | {
+    400: "A parameter, the body's JSON or the Host header is not valid.",
     404: "There is no such thing.",
     503: "The database is not answering.",
 }
+_BODY_ERRORS = {408: "The body did not arrive in time.", 413: "The body is too long."}
+
+
+def error_responses(meanings: Mapping[int, str] = _REFUSALS) -> dict[str, Any]:
+    problem = {JSON: {"schema": record(error=TEXT)}}
+    return {
+        str(code): {"description": meanings[code], "content": problem} for code in sorted(meanings)
+    }
 
 
 def api_route(
@@ -88,9 +121,15 @@ def api_route(
     errors: Mapping[int, str] | None = None,
 ) -> ApiRoute:
     """A GET route, or a POST route if it has a `body`."""
-    route = ApiRoute(path, handler, methods=["GET" if body is None else "POST"])
+
+    async def once_each(request: Request) -> Response:
+        for parameter in query:
+            if len(request.query_params.getlist(parameter.name)) > 1:
+                raise HTTPException(400, f"{parameter.name} is given twice. Keep one.")
+        return await handler(request)
+
+    route = ApiRoute(path, once_each, methods=["GET" if body is None else "POST"])
     in_path = [Parameter(name, "", integer(), True) for name in re.findall(r"{(\w+)}", path)]
-    problem = {JSON: {"schema": record(error=TEXT)}}
     route.operation = {
         "operationId": "_".join(
             ["get" if body is None else "post", *re.findall(r"\w+", path.removeprefix("/api"))]
@@ -99,15 +138,13 @@ def api_route(
         "parameters": [
             {"in": place, "name": p.name, "description": p.description}
             | {"required": p.required, "schema": p.schema}
+            | ({"allowEmptyValue": True} if place == "query" and not p.required else {})
             for place, parameters in (("path", in_path), ("query", query), ("header", headers))
             for p in parameters
         ],
         "responses": {
             str(status): {"description": summary, "content": {media_type: {"schema": gives}}},
-            **{
-                str(code): {"description": meaning, "content": problem}
-                for code, meaning in (_ERRORS | dict(errors or {})).items()
-            },
+            **error_responses(_ERRORS | (_BODY_ERRORS if body else {}) | dict(errors or {})),
         },
     }
     if body is not None:
@@ -128,7 +165,7 @@ _HEALTH = {
     "summary": "Whether the dashboard can reach its database.",
     "responses": {
         "200": {"description": "It can.", "content": {JSON: {"schema": record(status=TEXT)}}},
-        "503": {"description": _ERRORS[503], "content": {JSON: {"schema": record(error=TEXT)}}},
+        **error_responses(_REFUSALS | {503: _ERRORS[503]}),
     },
 }
 

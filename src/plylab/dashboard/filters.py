@@ -29,8 +29,8 @@ _MEANINGS = {
     "experiment": "An experiment's name.",
     "agent": "The id of an agent that played.",
     "opponent": "The id of the agent across the board.",
-    "colour": "The agent's colour.",
-    "outcome": "Who won. win and loss are the agent's.",
+    "colour": "The agent's colour. Needs agent.",
+    "outcome": "Who won. win and loss are the agent's, and need agent.",
     "status": "started is any but scheduled.",
     "termination": "How the game ended, such as checkmate or forfeit.",
     "phase": "The part of the experiment.",
@@ -42,9 +42,12 @@ _MEANINGS = {
     "day": "A UTC date, as 2026-03-01, on which the game was in play.",
     "q": "Words to find among agents, models, experiment and opening, or a game's id.",
 }
-_SCHEMAS = {name: one_of(*values) for name, values in CHOICES.items()} | dict.fromkeys(
-    ("agent", "opponent"), integer(most=LARGEST_AGENT_ID)
-)
+_SCHEMAS = {
+    **{name: one_of(*values) for name, values in CHOICES.items()},
+    **dict.fromkeys(("agent", "opponent"), integer(most=LARGEST_AGENT_ID)),
+    **dict.fromkeys(_TEXTS, TEXT | {"maxLength": LONGEST_TEXT, "pattern": r"^[^\x00]*$"}),
+    "day": TEXT | {"format": "date"},
+}
 PARAMETERS = {
     name: Parameter(name, meaning, _SCHEMAS.get(name, TEXT)) for name, meaning in _MEANINGS.items()
 }

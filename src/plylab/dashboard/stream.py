@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from plylab.core.events import KINDS
-from plylab.dashboard.api import TEXT, Parameter, api_route, integer, many, record
+from plylab.dashboard.api import TEXT, Parameter, api_route, event, integer, many, record
 from plylab.dashboard.arena_stream import discreet
 from plylab.dashboard.site import (
     Site,
@@ -52,10 +52,9 @@ class _Stream(EventSourceResponse):
 async def _stream(request: Request) -> Response:
     site = site_of(request)
     # A browser reconnects to the same address, so its header is newer than the query.
-    resumed = request.headers.get("last-event-id")
-    asked = (
-        whole_number(resumed, "Last-Event-ID") if resumed else number_parameter(request, "after")
-    )
+    asked = number_parameter(request, "after")
+    if resumed := request.headers.get("last-event-id"):
+        asked = whole_number(resumed, "Last-Event-ID")
     game_id = number_parameter(request, "game")
     if game_id is not None:
         await existing_game(site.pool, game_id)
@@ -74,8 +73,8 @@ async def _stream(request: Request) -> Response:
 
 
 @lru_cache(maxsize=TAIL_EVENTS)
-def _frame(event: Event) -> bytes:
-    return ServerSentEvent(event.data, event=event.kind, id=str(event.id), sep="\n").encode()
+def _frame(sent: Event) -> bytes:
+    return ServerSentEvent(sent.data, event=sent.kind, id=str(sent.id), sep="\n").encode()
 
 
 async def _frames(site: Site, cursor: int, topic: Topic) -> AsyncIterator[bytes]:
@@ -109,7 +108,7 @@ ROUTES = [
             Parameter("experiment", "Only the events of the experiment with this name.", TEXT),
         ],
         headers=[Parameter("Last-Event-ID", "Like `after`, which it overrides.", integer())],
-        gives=TEXT,
+        gives=event(*KINDS),
         media_type=EVENT_STREAM,
         errors={503: "The database is not answering, or too many are watching."},
     ),

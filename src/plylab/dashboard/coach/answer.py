@@ -19,7 +19,7 @@ from plylab.coach.coach import Coach
 from plylab.coach.question import MOST_PLIES, Exchange, Question, Said, board_after
 from plylab.core.errors import BadInput, Paused, PlylabError
 from plylab.core.table import Table
-from plylab.dashboard.api import TEXT, api_route
+from plylab.dashboard.api import api_route, event
 from plylab.dashboard.arena.requests import read_body, schema_of
 from plylab.dashboard.site import site_of
 from plylab.dashboard.stream import EVENT_STREAM
@@ -146,11 +146,10 @@ ROUTES = [
         _ask,
         "Ask about a position. Server-sent events: status, piece and notice, then done or error.",
         body=schema_of(QuestionRequest),
-        gives=TEXT,
+        gives=event("status", "piece", "notice", "done", "error"),
         media_type=EVENT_STREAM,
         errors={
             403: "The coach has no model, or the request's origin is not allowed.",
-            413: "The body is too long.",
             422: "A move, the question, the agent or the history is not valid.",
             429: "Too many questions from this address.",
         },

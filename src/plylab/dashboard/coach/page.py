@@ -121,7 +121,7 @@ ROUTES = [
         "Read a PGN's main line, or a list of moves. Nothing is stored.",
         body=schema_of(Pasted),
         gives=record(**_LINE, left_out=nullable(TEXT)),
-        errors={413: "The body is too long.", 422: "The moves cannot be played from the start."},
+        errors={422: "The moves cannot be played from the start."},
     ),
     api_route(
         "/api/coach/facts",
