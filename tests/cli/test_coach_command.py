@@ -58,7 +58,7 @@ def test_in_a_conversation_moves_extend_the_line(run, server, config, monkeypatc
         for line in ("Why?", "", "1... e5 2.Nf3", "Nc6?", "Ke3", "And now?"):
             yield line
 
-    monkeypatch.setattr(coach, "_typed_lines", typed)
+    monkeypatch.setattr(coach.ask, "_typed_lines", typed)
     server.script = lambda seen: "For the centre."
 
     with pytest.raises(BadInput, match=r"2\.\.\. .Ke3. is not legal"):

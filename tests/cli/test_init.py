@@ -2,7 +2,7 @@ import pytest
 import typer
 
 from plylab.cli import init
-from plylab.cli.run import Via, _dollars
+from plylab.cli.options import Via, _dollars
 from plylab.core.errors import BadInput
 from plylab.lab.experiment_file import packaged_experiments, read_experiment
 

@@ -1,18 +1,19 @@
 """`plylab calibrate`"""
 
-import json
 import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plylab.cli.output import show
-from plylab.cli.run import BudgetOption
-from plylab.core.errors import BadInput, Paused
+from plylab.cli.database import in_database
+from plylab.cli.options import BudgetOption, JsonOption
+from plylab.cli.output import show, show_json
+from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
     from plylab.lab.calibration import Request
     from plylab.results.calibration import Calibration
+    from plylab.store.pool import Pool
 
 
 def command(
@@ -35,7 +36,7 @@ def command(
     history: Annotated[
         bool, typer.Option("--history", help="List the calibrations so far, and play nothing.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Rate an experiment's agents, frozen, against a fixed ladder, and check them for drift."""
     import asyncio
@@ -47,7 +48,7 @@ def command(
     if history:
         if pairs is not None or rungs or budget is not None:
             raise BadInput("--history plays nothing. Leave out --pairs, --rungs and --budget.")
-        asyncio.run(_list(database_url(os.environ), name, agents or [], as_json))
+        in_database(lambda pool: _list(pool, name, agents or [], as_json))
         return
 
     from plylab.lab.calibration import Request
@@ -58,12 +59,9 @@ def command(
 
 
 async def _calibrate(url: str, name: str, request: "Request", as_json: bool) -> None:
-    from plylab.cli.console import stderr
-    from plylab.cli.main import INTERRUPTED
-    from plylab.cli.progress import showing_progress
+    from plylab.cli.playing import raise_if_paused, work_in_view
     from plylab.cli.signals import stop_on_signals
     from plylab.lab.calibration import find_subject, submit_calibration
-    from plylab.lab.worker import start_worker
     from plylab.results.calibration import load_calibrations
     from plylab.store.pool import open_pool
 
@@ -71,30 +69,20 @@ async def _calibrate(url: str, name: str, request: "Request", as_json: bool) -> 
     async with open_pool(url, worker=True) as pool:
         subject = await find_subject(pool, name)
         experiment_id = await submit_calibration(pool, subject, request, os.environ)
-        async with (
-            start_worker(pool, os.environ, stop) as worker,
-            showing_progress(pool, experiment_id),
-        ):
-            progress = await worker.work_on(experiment_id)
-        if progress.state == "running":
-            stderr().print("Stopped. The same command carries on from the last ply.")
-            raise typer.Exit(INTERRUPTED)
+        progress = await work_in_view(pool, experiment_id, stop)
         found = await load_calibrations(pool, subject.name)
     _print(subject.name, [c for c in found if c.experiment_id == experiment_id], as_json)
-    if progress.state == "paused":
-        raise Paused(f"Paused. {progress.pause_reason}\nThe same command resumes it.")
+    raise_if_paused(progress)
 
 
-async def _list(url: str, name: str, agents: list[str], as_json: bool) -> None:
+async def _list(pool: "Pool", name: str, agents: list[str], as_json: bool) -> None:
     from dataclasses import replace
 
     from plylab.lab.calibration import subject_name
     from plylab.results.calibration import load_calibrations
-    from plylab.store.pool import open_pool
 
-    async with open_pool(url, size=1) as pool:
-        subject = await subject_name(pool, name)
-        found = await load_calibrations(pool, subject)
+    subject = await subject_name(pool, name)
+    found = await load_calibrations(pool, subject)
     if unknown := set(agents) - {a.agent for c in found for a in c.agents}:
         raise BadInput(f"No calibration of {subject!r} has an agent {min(unknown)!r}.")
     if agents:
@@ -109,7 +97,7 @@ def _print(subject: str, calibrations: list["Calibration"], as_json: bool) -> No
     from plylab.results.terminal.calibration import render_calibrations
 
     if as_json:
-        print(json.dumps(calibrations_json(subject, calibrations), indent=2), flush=True)
+        show_json(calibrations_json(subject, calibrations))
     elif calibrations:
         show(render_calibrations(calibrations))
     else:

@@ -1,17 +1,20 @@
 """`plylab costs`."""
 
-import json
 import os
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from plylab.cli.output import show
+from plylab.cli.database import in_database
+from plylab.cli.options import JsonOption
+from plylab.cli.output import show, show_json
 from plylab.core.errors import BadInput, PlylabError
 
 if TYPE_CHECKING:
     from asyncpg import Record
+
+    from plylab.store.pool import Pool
 
 _SPLITS = ("agent", "model", "station")
 
@@ -20,21 +23,19 @@ def command(
     name: Annotated[
         str | None, typer.Argument(help="An experiment's name. Default: all.", metavar="NAME")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Write JSON, for scripts.")] = False,
+    as_json: JsonOption = False,
     reconcile: Annotated[
         bool, typer.Option("--reconcile", help="Compare Langfuse's total with the ledger's.")
     ] = False,
 ) -> None:
     """Show what was spent, by agent, model and station."""
-    import asyncio
 
     from plylab.lab.tracing.settings import VARIABLES, find_project
-    from plylab.store.locate import database_url
 
     project = find_project(os.environ) if reconcile else None
     if reconcile and project is None:
         raise BadInput(f"There is no Langfuse to compare with. Set {', '.join(VARIABLES)}.")
-    rows, deliveries = asyncio.run(_load(database_url(os.environ), name, reconcile))
+    rows, deliveries = in_database(lambda pool: _load(pool, name, reconcile))
     costs: dict[str, Any] = {
         "experiment": name,
         "total": _line([row for row in rows if row["split"] == "total"]),
@@ -50,7 +51,7 @@ def command(
             "experiments": [asdict(each) for each in found],
         }
     if as_json:
-        print(json.dumps(costs, indent=2))
+        show_json(costs)
     else:
         _show(costs)
     if project and not costs["langfuse"]["agrees"]:
@@ -61,17 +62,15 @@ def command(
 
 
 async def _load(
-    url: str, name: str | None, reconcile: bool
+    pool: "Pool", name: str | None, reconcile: bool
 ) -> tuple[list["Record"], list["Record"]]:
     from plylab.store.costs import read_costs
-    from plylab.store.pool import open_pool
     from plylab.store.results import find_experiment
     from plylab.store.tracing import deliveries
 
-    async with open_pool(url, size=1) as pool:
-        experiment_id = None if name is None else await find_experiment(pool, name)
-        rows = await read_costs(pool, experiment_id, None)
-        return rows, await deliveries(pool, experiment_id) if reconcile else []
+    experiment_id = None if name is None else await find_experiment(pool, name)
+    rows = await read_costs(pool, experiment_id, None)
+    return rows, await deliveries(pool, experiment_id) if reconcile else []
 
 
 def _named(row: "Record") -> dict[str, Any]:

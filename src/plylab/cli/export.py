@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plylab.cli.database import on_experiment
+from plylab.cli.options import NameArgument, OutputOption
 from plylab.cli.output import destination
 from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
+    from plylab.store.pool import Pool
     from plylab.store.table_rows import Selection, Table
 
 
@@ -25,7 +28,7 @@ class Format(StrEnum):
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The experiment's name.", metavar="NAME")],
+    name: NameArgument,
     form: Annotated[
         Format | None,
         typer.Option(
@@ -43,10 +46,7 @@ def command(
             "standings.",
         ),
     ] = "games",
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
-    ] = None,
+    output: OutputOption = None,
     counted: Annotated[
         bool, typer.Option("--counted", help="Only the games that the standings rest on.")
     ] = False,
@@ -61,7 +61,6 @@ def command(
     ] = False,
 ) -> None:
     """Write an experiment's finished games, another of its tables, or an archive of it all."""
-    import asyncio
 
     from plylab.store.locate import database_url
     from plylab.store.table_rows import Selection
@@ -71,13 +70,14 @@ def command(
     form = form or endings.get(output.suffix.lower() if output else "", Format.PGN)
     selection = Selection(counted=counted, unfinished=unfinished, gates=gates)
     chosen = _checked_table(table, form, selection, plain)
-    url = database_url(os.environ)
     if form is Format.PGN:
-        asyncio.run(_export_pgn(url, name, output, selection, plain))
+        on_experiment(
+            name, lambda pool, found: _export_pgn(pool, found, name, output, selection, plain)
+        )
     elif form is Format.ARCHIVE:
-        asyncio.run(_export_archive(url, name, output))
+        on_experiment(name, lambda pool, found: _export_archive(pool, found, output))
     else:
-        _export_table(url, name, output, selection, chosen, form)
+        _export_table(database_url(os.environ), name, output, selection, chosen, form)
 
 
 def _checked_table(name: str, form: Format, selection: "Selection", plain: bool) -> "Table":
@@ -129,43 +129,40 @@ def _export_table(
 
 
 async def _export_pgn(
-    url: str, name: str, output: Path | None, selection: "Selection", plain: bool
+    pool: "Pool",
+    experiment_id: int,
+    name: str,
+    output: Path | None,
+    selection: "Selection",
+    plain: bool,
 ) -> None:
     from plylab.results.export import export_pgn
-    from plylab.store.pool import open_pool
-    from plylab.store.results import find_experiment
 
-    async with open_pool(url, size=1) as pool:
-        experiment_id = await find_experiment(pool, name)
-        with destination(output) as out:
-            exported = await export_pgn(
-                pool,
-                experiment_id,
-                out,
-                counted=selection.counted,
-                unfinished=selection.unfinished,
-                gates=selection.gates,
-                plain=plain,
-            )
-            out.flush()
+    with destination(output) as out:
+        exported = await export_pgn(
+            pool,
+            experiment_id,
+            out,
+            counted=selection.counted,
+            unfinished=selection.unfinished,
+            gates=selection.gates,
+            plain=plain,
+        )
+        out.flush()
     if not exported.games:
         kind = "counted" if selection.counted else "finished"
         print(f"plylab: {name!r} has no {kind} games yet.", file=sys.stderr)
     _mention(exported.left_out)
 
 
-async def _export_archive(url: str, name: str, output: Path | None) -> None:
+async def _export_archive(pool: "Pool", experiment_id: int, output: Path | None) -> None:
     from plylab.results.archive.writing import export_archive
-    from plylab.store.pool import open_pool
-    from plylab.store.results import find_experiment
 
-    async with open_pool(url, size=1) as pool:
-        experiment_id = await find_experiment(pool, name)
-        with destination(output) as out:
-            if out.isatty():
-                raise BadInput("An archive is not text. Give --output FILE, or redirect it.")
-            await export_archive(pool, experiment_id, out, os.environ)
-            out.flush()
+    with destination(output) as out:
+        if out.isatty():
+            raise BadInput("An archive is not text. Give --output FILE, or redirect it.")
+        await export_archive(pool, experiment_id, out, os.environ)
+        out.flush()
 
 
 def _mention(left_out: int) -> None:

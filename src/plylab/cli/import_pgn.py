@@ -3,13 +3,18 @@
 import os
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plylab.cli.database import in_database
 from plylab.cli.main import INTERRUPTED
 from plylab.core.errors import BadInput
+
+if TYPE_CHECKING:
+    from plylab.store.pool import Pool
 
 
 def command(
@@ -32,10 +37,8 @@ def command(
     ] = False,
 ) -> None:
     """Store and rate the games of a PGN file that are not there yet, or store an archive."""
-    import asyncio
 
     from plylab.results.archive.file import is_archive
-    from plylab.store.locate import database_url
 
     if grade:
         _require_stockfish()
@@ -44,12 +47,12 @@ def command(
         path = _readable_twice(file, label, stack)
         try:
             if is_archive(path):
-                name = asyncio.run(_import_archive(database_url(os.environ), path, label, name))
+                name = in_database(partial(_import_archive, path, label, name))
             elif name is None:
                 problem = "is not an archive" if path.exists() else "does not exist"
                 raise BadInput(f"{label!r} {problem}. To import PGN, add --name NAME.")
             else:
-                asyncio.run(_import(database_url(os.environ), path, label, name))
+                in_database(partial(_import, path, label, name))
         except KeyboardInterrupt:
             print("plylab: Stopped. The same command imports what is missing.", file=sys.stderr)
             raise typer.Exit(INTERRUPTED) from None
@@ -84,39 +87,35 @@ def _readable_twice(file: str, label: str, stack: ExitStack) -> Path:
     return stack.enter_context(spooled(stream, label, max_bytes=MAX_BYTES))
 
 
-async def _import(url: str, path: Path, label: str, name: str) -> None:
+async def _import(path: Path, label: str, name: str, pool: "Pool") -> None:
     from plylab.cli.console import stderr
     from plylab.results.pgn_import.importing import NothingToImport, import_pgn
-    from plylab.store.pool import open_pool
 
-    async with open_pool(url, size=1) as pool:
-        try:
-            with stderr().status("Reading") as status:
-                summary = await import_pgn(
-                    pool,
-                    path,
-                    name,
-                    label=label,
-                    progress=lambda so_far: status.update(f"Read {so_far.games:,} games"),
-                )
-        except NothingToImport as error:
-            if error.summary.games:
-                _show(error.summary.text())
-            raise
+    try:
+        with stderr().status("Reading") as status:
+            summary = await import_pgn(
+                pool,
+                path,
+                name,
+                label=label,
+                progress=lambda so_far: status.update(f"Read {so_far.games:,} games"),
+            )
+    except NothingToImport as error:
+        if error.summary.games:
+            _show(error.summary.text())
+        raise
     _show(summary.text())
 
 
-async def _import_archive(url: str, path: Path, label: str, name: str | None) -> str:
+async def _import_archive(path: Path, label: str, name: str | None, pool: "Pool") -> str:
     import shlex
 
     from plylab.cli.console import stderr
     from plylab.results.archive.reading import import_archive
     from plylab.results.text import counted
-    from plylab.store.pool import open_pool
 
-    async with open_pool(url, size=1) as pool:
-        with stderr().status("Reading"):
-            stored = await import_archive(pool, path, name, repr(label))
+    with stderr().status("Reading"):
+        stored = await import_archive(pool, path, name, repr(label))
     _show(
         f"Imported {stored.name!r}: {counted(stored.games, 'game')}, "
         f"{counted(stored.calls, 'call')}.\n"

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from plylab.cli.run import BudgetOption, ViaOption
+from plylab.cli.options import BudgetOption, ViaOption
 from plylab.core.errors import BadInput
 
 

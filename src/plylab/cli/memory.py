@@ -1,16 +1,15 @@
 """`plylab memory`: reading, freezing and copying slices."""
 
-import os
-import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plylab.cli.output import destination
+from plylab.cli.database import in_database
+from plylab.cli.options import OutputOption
+from plylab.cli.output import destination, say
 from plylab.core.errors import BadInput
-from plylab.results.text import counted, printable
+from plylab.results.text import counted
 
 if TYPE_CHECKING:
     from plylab.memory.slice_file import SliceFile
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 command = typer.Typer(help="Read, freeze, export and import agents' lessons.", no_args_is_help=True)
 
-T = TypeVar("T")
 Name = Annotated[str, typer.Argument(help="The slice, such as EXPERIMENT/AGENT.", metavar="SLICE")]
 
 
@@ -27,9 +25,9 @@ def list_() -> None:
     """Name every slice, with its size."""
     from plylab.store.slices import list_slices
 
-    found = _in_database(list_slices)
+    found = in_database(list_slices)
     lines = [_described(x.name, x.lessons, x.frozen, x.simulated) for x in found]
-    _say(*lines or ["There are no slices yet. An agent with memory = true gets one."])
+    say(*lines or ["There are no slices yet. An agent with memory = true gets one."])
 
 
 @command.command()
@@ -47,7 +45,7 @@ def show(
         lines += [f"{times:>6}x {lesson.text}" for lesson, times in ideas[:limit]]
         if len(ideas) > limit:
             lines.append(f"        and {len(ideas) - limit:,} more")
-    _say(*lines)
+    say(*lines)
 
 
 @command.command()
@@ -58,7 +56,7 @@ def freeze(name: Name) -> None:
     async def work(pool: "Pool") -> None:
         await slices.freeze(pool, await slices.find_slice(pool, _tidy(name)))
 
-    _in_database(work)
+    in_database(work)
     hash_(name)
 
 
@@ -67,16 +65,13 @@ def hash_(name: Name) -> None:
     """Print the SHA-256 of a slice's lessons, which is the same in any database."""
     from plylab.memory.slice_file import content_hash
 
-    _say(content_hash(_load(name).lessons))
+    say(content_hash(_load(name).lessons))
 
 
 @command.command()
 def export(
     name: Name,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
-    ] = None,
+    output: OutputOption = None,
 ) -> None:
     """Write a slice as JSON."""
     from plylab.memory.slice_file import written
@@ -102,11 +97,11 @@ def import_(
     asked = None if name is None else _tidy(name)
     file = read_slice_file(path)
     called, closed = asked or file.name, file.frozen if frozen is None else frozen
-    _in_database(
+    in_database(
         lambda pool: add_slice(pool, called, file.lessons, frozen=closed, simulated=file.simulated)
     )
     described = _described(called, len(file.lessons), closed, file.simulated)
-    _say(f"Imported {described}", content_hash(file.lessons))
+    say(f"Imported {described}", content_hash(file.lessons))
 
 
 def _load(name: str) -> "SliceFile":
@@ -118,7 +113,7 @@ def _load(name: str) -> "SliceFile":
         lessons = await lessons_of(pool, found.id)
         return SliceFile(found.name, lessons, found.frozen, found.simulated)
 
-    return _in_database(work)
+    return in_database(work)
 
 
 def _tidy(name: str) -> str:
@@ -130,23 +125,5 @@ def _tidy(name: str) -> str:
         raise BadInput(f"A slice's name {error}.") from None
 
 
-def _in_database(work: Callable[["Pool"], Awaitable[T]]) -> T:
-    import asyncio
-
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
-
-    async def connected(url: str) -> T:
-        async with open_pool(url, size=1) as pool:
-            return await work(pool)
-
-    return asyncio.run(connected(database_url(os.environ)))
-
-
 def _described(name: str, lessons: int, frozen: bool, simulated: bool) -> str:
     return f"{name}: {counted(lessons, 'lesson')}{', frozen' * frozen}{', simulated' * simulated}"
-
-
-def _say(*lines: str) -> None:
-    text, encoding = "\n".join(map(printable, lines)), sys.stdout.encoding
-    print(text.encode(encoding, "replace").decode(encoding))

@@ -1,6 +1,7 @@
 """Where a command's results go: the terminal, a pipe or a file."""
 
 import io
+import json
 import os
 import shutil
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from plylab.core.errors import BadInput
+from plylab.results.text import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -18,10 +20,29 @@ if TYPE_CHECKING:
 def show(*parts: "RenderableType") -> None:
     from rich.console import Console, Group
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A terminal that cannot show a character still gets the rest.
-        sys.stdout.reconfigure(errors="replace")
+    _forgive_the_encoding()
     Console().print(Group(*parts))
+
+
+def say(*lines: str) -> None:
+    """Print plain lines, with whatever a terminal would obey spelled out."""
+    write("".join(f"{printable(line)}\n" for line in lines))
+
+
+def show_json(document: object) -> None:
+    write(json.dumps(document, indent=2, allow_nan=False) + "\n")
+
+
+def write(text: str) -> None:
+    """Print the text as it is, at once."""
+    _forgive_the_encoding()
+    print(text, end="", flush=True)
+
+
+def _forgive_the_encoding() -> None:
+    """A terminal that cannot show a character still gets the rest."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "replace":
+        sys.stdout.reconfigure(errors="replace")
 
 
 @contextmanager

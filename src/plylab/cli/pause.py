@@ -1,6 +1,8 @@
 """`plylab pause`"""
 
-from plylab.cli.control import NameArgument, apply, say
+from plylab.cli.control import apply
+from plylab.cli.options import NameArgument
+from plylab.cli.output import say
 
 
 def command(name: NameArgument) -> None:

@@ -1,12 +1,11 @@
 """`plylab plan`"""
 
-import json
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from plylab.cli.run import BudgetOption, ExperimentArgument, ViaOption
+from plylab.cli.database import in_database
+from plylab.cli.options import BudgetOption, ExperimentArgument, JsonOption, ViaOption
+from plylab.cli.output import show, show_json
 
 if TYPE_CHECKING:
     from plylab.lab.forecast.forecast import History
@@ -14,32 +13,25 @@ if TYPE_CHECKING:
 
 
 def _history(spec: "ExperimentSpec") -> "History":
-    import asyncio
 
     from plylab.lab.forecast.forecast import History, load_history
     from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import database_url, home_folder, is_external
-    from plylab.store.pool import open_pool
-
-    async def load(url: str) -> History:
-        async with open_pool(url, size=1) as pool:
-            return await load_history(pool, spec)
+    from plylab.store.locate import home_folder, is_external
 
     # No database is created just to find it empty.
     if not is_external(os.environ) and not EmbeddedServer(home_folder(os.environ)).data.exists():
         return History()
-    return asyncio.run(load(database_url(os.environ)))
+    return in_database(lambda pool: load_history(pool, spec))
 
 
 def command(
     file: ExperimentArgument,
     budget: BudgetOption = None,
     via: ViaOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the forecast as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Check an experiment and forecast its games, cost, time and precision. Spends nothing."""
     from plylab.cli.console import show_notices, stderr
-    from plylab.cli.output import show
     from plylab.lab.experiment_file import read_experiment
     from plylab.lab.forecast.caps import refuse_impossible_cap
     from plylab.lab.forecast.cautions import cautions
@@ -60,7 +52,7 @@ def command(
     warnings = cautions(plan, book, os.environ)
     document = as_document(plan, warnings)
     if as_json:
-        print(json.dumps(document, indent=2))
+        show_json(document)
     else:
         show(*render(document))
     for _, message in warnings:

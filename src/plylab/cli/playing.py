@@ -1,23 +1,31 @@
-"""Playing one experiment in the foreground, as `run` and `demo` do."""
+"""Playing one experiment in the foreground, as `run`, `demo` and `calibrate` do."""
 
 import os
 
 import typer
-from rich.console import Console
 
 from plylab.cli.console import stderr
 from plylab.cli.main import INTERRUPTED
+from plylab.cli.output import show
 from plylab.cli.progress import showing_progress
 from plylab.core.errors import Paused
 from plylab.lab.stopping import Stop
 from plylab.lab.worker import start_worker
 from plylab.results.findings import load_findings
 from plylab.results.terminal.findings import render_findings
+from plylab.store.experiments import Progress
 from plylab.store.pool import Pool
 
 
 async def play(pool: Pool, experiment_id: int, stop: Stop) -> None:
     """Play with a progress display, then print the report. Returns only if it is finished."""
+    progress = await work_in_view(pool, experiment_id, stop)
+    show(render_findings(await load_findings(pool, experiment_id)))
+    raise_if_paused(progress)
+
+
+async def work_in_view(pool: Pool, experiment_id: int, stop: Stop) -> Progress:
+    """Work until the experiment is finished or paused. If asked to stop before that, exit."""
     async with (
         start_worker(pool, os.environ, stop) as worker,
         showing_progress(pool, experiment_id),
@@ -26,6 +34,9 @@ async def play(pool: Pool, experiment_id: int, stop: Stop) -> None:
     if progress.state == "running":
         stderr().print("Stopped. The same command carries on from the last ply.")
         raise typer.Exit(INTERRUPTED)
-    Console().print(render_findings(await load_findings(pool, experiment_id)))
+    return progress
+
+
+def raise_if_paused(progress: Progress) -> None:
     if progress.state == "paused":
         raise Paused(f"Paused. {progress.pause_reason}\nThe same command resumes it.")

@@ -13,20 +13,12 @@ from rich.text import Text
 from plylab.cli.console import stderr
 from plylab.results.report import Report, load_report
 from plylab.results.terminal.report import standings_table
-from plylab.results.text import dollars
+from plylab.results.text import dollars, roughly
 from plylab.store.pool import OUTAGES, Pool
 
 REFRESH_S = 1
 # Without a terminal the output is a log, which gets a line at most this often.
 LOG_EVERY_S = 15
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    if seconds < 90 * 60:
-        return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"
 
 
 def status_line(report: Report, finished_here: int, elapsed_s: float) -> str:
@@ -38,7 +30,7 @@ def status_line(report: Report, finished_here: int, elapsed_s: float) -> str:
         parts.append(f"{dollars(report.spend.reserved_usd)} reserved")
     left = report.games_scheduled - report.games_finished - report.games_set_aside
     if finished_here and left:
-        parts.append(f"about {duration(left * elapsed_s / finished_here)} left")
+        parts.append(f"about {roughly(left * elapsed_s / finished_here)} left")
     if report.simulated:
         parts.append("simulated")
     return ", ".join(parts)

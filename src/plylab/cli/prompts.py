@@ -1,12 +1,12 @@
 """`plylab prompts`: an agent's prompts, generation by generation."""
 
-import os
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plylab.cli.database import on_experiment
+from plylab.cli.options import NameArgument, OutputOption
 from plylab.cli.output import destination, show
 from plylab.core.errors import BadInput
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 command = typer.Typer(no_args_is_help=True, help="Show, compare and export evolved prompts.")
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The experiment's name.")]
 Agent = Annotated[
     str | None, typer.Argument(metavar="[AGENT]", help="Needed when several agents evolve.")
 ]
@@ -30,7 +29,7 @@ class Format(StrEnum):
 
 
 @command.command("show")
-def show_lineage(name: Name, agent: Agent = None, number: Number = None) -> None:
+def show_lineage(name: NameArgument, agent: Agent = None, number: Number = None) -> None:
     """List the generations, with verdicts, reasoning and cost. With -g, print one's prompts."""
     from plylab.results.lineage import lineages, numbered, only_lineage
     from plylab.results.terminal.lineage import render_generation, render_lineage
@@ -45,7 +44,7 @@ def show_lineage(name: Name, agent: Agent = None, number: Number = None) -> None
 
 @command.command()
 def diff(
-    name: Name,
+    name: NameArgument,
     agent: Agent = None,
     number: Number = None,
     against: Annotated[
@@ -70,17 +69,14 @@ def diff(
 
 @command.command()
 def export(
-    name: Name,
+    name: NameArgument,
     agent: Agent = None,
     number: Number = None,
     form: Annotated[
         Format | None,
         typer.Option("--format", case_sensitive=False, help="TOML, unless FILE ends in .json."),
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
-    ] = None,
+    output: OutputOption = None,
 ) -> None:
     """Write a generation's prompts. Without -g, those that the agent plays with."""
     from plylab.results.lineage import in_play, numbered, only_lineage
@@ -97,15 +93,6 @@ def export(
 
 
 def _load(name: str) -> "tuple[Generation, ...]":
-    import asyncio
-
     from plylab.results.lineage import load_generations
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
-    from plylab.store.results import find_experiment
 
-    async def load(url: str) -> "tuple[Generation, ...]":
-        async with open_pool(url, size=1) as pool:
-            return await load_generations(pool, await find_experiment(pool, name))
-
-    return asyncio.run(load(database_url(os.environ)))
+    return on_experiment(name, load_generations)

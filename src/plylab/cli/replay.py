@@ -1,53 +1,48 @@
 """`plylab replay`."""
 
-import json
-import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from plylab.cli.output import show
+from plylab.cli.database import on_experiment
+from plylab.cli.options import JsonOption, NameArgument
+from plylab.cli.output import show, show_json
 
 if TYPE_CHECKING:
     from plylab.lab.replay.experiment import Replay
+    from plylab.store.pool import Pool
 
 MISMATCHES_SHOWN = 20
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The experiment's name.", metavar="NAME")],
-    as_json: Annotated[bool, typer.Option("--json", help="Write JSON, for scripts.")] = False,
+    name: NameArgument,
+    as_json: JsonOption = False,
 ) -> None:
     """Play an experiment again from its record, at no cost, and check that nothing differs."""
-    import asyncio
 
     from rich.text import Text
 
     from plylab.core.quoting import one_line
-    from plylab.store.locate import database_url
 
-    found = asyncio.run(_replay(database_url(os.environ), name))
+    found = on_experiment(name, _replay)
     if as_json:
-        print(json.dumps(found.to_json(), indent=2))
+        show_json(found.to_json())
     else:
         show(*(Text(one_line(line, 1000)) for line in _lines(found)))
     if not found.matches:
         raise typer.Exit(1)
 
 
-async def _replay(url: str, name: str) -> "Replay":
+async def _replay(pool: "Pool", experiment_id: int) -> "Replay":
     from plylab.cli.console import stderr
     from plylab.lab.replay.experiment import replay
-    from plylab.store.pool import open_pool
-    from plylab.store.results import find_experiment
 
-    async with open_pool(url, size=1) as pool:
-        experiment_id = await find_experiment(pool, name)
-        with stderr().status("Replaying") as status:
-            return await replay(
-                pool, experiment_id, lambda done, of: status.update(f"Game {done:,} of {of:,}")
-            )
+    with stderr().status("Replaying") as status:
+        return await replay(
+            pool, experiment_id, lambda done, of: status.update(f"Game {done:,} of {of:,}")
+        )
 
 
 def _lines(found: "Replay") -> Iterator[str]:

@@ -1,27 +1,25 @@
 """`plylab report`."""
 
 import json
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from plylab.cli.database import on_experiment
+from plylab.cli.options import JsonOption, NameArgument
 from plylab.cli.output import destination, show
 from plylab.core.errors import BadInput
-
-if TYPE_CHECKING:
-    from plylab.results.findings import Findings
 
 _FORMATS = {".html": "html", ".htm": "html", ".json": "json"}
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The experiment's name.", metavar="NAME")],
+    name: NameArgument,
     file: Annotated[
         Path | None, typer.Argument(help="With --html, the same as --output.", metavar="PAGE.html")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Write JSON, for scripts.")] = False,
+    as_json: JsonOption = False,
     as_html: Annotated[
         bool, typer.Option("--html", help="Write one self-contained page, to publish.")
     ] = False,
@@ -33,9 +31,8 @@ def command(
     ] = None,
 ) -> None:
     """Show an experiment's standings, ratings, move quality, layers and cost."""
-    import asyncio
 
-    from plylab.store.locate import database_url
+    from plylab.results.findings import load_findings
 
     if file is not None:
         # `--html FILE.html`. The suffix is required, so a stray word never overwrites a file.
@@ -46,7 +43,7 @@ def command(
             )
         output = file
     form = _format(as_json, as_html, output)
-    findings = asyncio.run(_load(database_url(os.environ), name))
+    findings = on_experiment(name, load_findings)
     if form == "terminal":
         from plylab.results.terminal.findings import render_findings
 
@@ -73,12 +70,3 @@ def _format(as_json: bool, as_html: bool, output: Path | None) -> str:
     if output.suffix.lower() not in _FORMATS:
         raise BadInput(f"Cannot tell what to write to {str(output)!r}. Add --html or --json.")
     return _FORMATS[output.suffix.lower()]
-
-
-async def _load(url: str, name: str) -> "Findings":
-    from plylab.results.findings import load_findings
-    from plylab.store.pool import open_pool
-    from plylab.store.results import find_experiment
-
-    async with open_pool(url, size=1) as pool:
-        return await load_findings(pool, await find_experiment(pool, name))

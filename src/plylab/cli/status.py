@@ -1,33 +1,27 @@
 """`plylab status`"""
 
-import os
 from typing import Annotated
 
 import typer
+
+from plylab.cli.database import in_database
+from plylab.cli.options import JsonOption
+from plylab.cli.output import show, show_json
 
 
 def command(
     name: Annotated[
         str | None, typer.Argument(metavar="[NAME]", help="Only this experiment.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Write JSON, for scripts.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Show progress, spend, workers, and why anything is waiting."""
-    import asyncio
-    import json
 
-    from plylab.cli.output import show
-    from plylab.results.status import Status, load_status
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
+    from plylab.results.status import load_status
 
-    async def load(url: str) -> Status:
-        async with open_pool(url, size=1) as pool:
-            return await load_status(pool, name)
-
-    status = asyncio.run(load(database_url(os.environ)))
+    status = in_database(lambda pool: load_status(pool, name))
     if as_json:
-        print(json.dumps(status.to_json(), indent=2, allow_nan=False), flush=True)
+        show_json(status.to_json())
     else:
         from plylab.results.terminal.status import render_status
 

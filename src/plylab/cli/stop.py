@@ -1,6 +1,8 @@
 """`plylab stop`"""
 
-from plylab.cli.control import NO_WORKER, NameArgument, apply, say
+from plylab.cli.control import NO_WORKER, apply
+from plylab.cli.options import NameArgument
+from plylab.cli.output import say
 from plylab.results.text import counted
 
 

@@ -1,24 +1,22 @@
 """`plylab theory`: importing, listing and removing notes on openings."""
 
-import os
-import sys
-from collections.abc import Awaitable, Callable
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plylab.cli.database import in_database
+from plylab.cli.output import say
 from plylab.core.errors import BadInput
 from plylab.core.quoting import one_line
-from plylab.results.text import counted, printable
+from plylab.results.text import counted
 
 if TYPE_CHECKING:
     from plylab.store.pool import Pool
 
 command = typer.Typer(help="Import, list and remove notes on openings.", no_args_is_help=True)
 
-T = TypeVar("T")
 SHIPPED = "shipped"
 LONGEST_NAME = 100
 BATCH = 500
@@ -49,7 +47,7 @@ def import_(
             rows.append(NoteRow(key, note.title, note.line, note.text, note.source, note.licence))
         else:
             skipped += 1
-            _say(f"Skipped {note.where}: {note.why}")
+            say(f"Skipped {note.where}: {note.why}")
     if not rows:
         raise BadInput(
             f"{file} holds no usable note. PGN needs comments in {{braces}}, and Markdown a "
@@ -63,8 +61,8 @@ def import_(
                 added += await add_notes(conn, collection, batch)
         return added
 
-    added = _in_database(store)
-    _say(
+    added = in_database(store)
+    say(
         f"{collection}: {counted(added, 'note')} added, {len(rows) - added:,} already there, "
         f"{skipped:,} skipped."
     )
@@ -76,10 +74,10 @@ def list_() -> None:
     from plylab.book.theory.notes import SHIPPED_LICENCE, shipped_notes
     from plylab.store.theory import list_collections
 
-    found = _in_database(list_collections)
-    _say(f"{SHIPPED}: {counted(len(shipped_notes()), 'note')}, model-written ({SHIPPED_LICENCE})")
+    found = in_database(list_collections)
+    say(f"{SHIPPED}: {counted(len(shipped_notes()), 'note')}, model-written ({SHIPPED_LICENCE})")
     for each in found:
-        _say(f"{each.name}: {counted(each.notes, 'note')} ({'; '.join(each.licences)})")
+        say(f"{each.name}: {counted(each.notes, 'note')} ({'; '.join(each.licences)})")
 
 
 @command.command()
@@ -90,24 +88,6 @@ def remove(name: Annotated[str, typer.Argument(help="The collection, as listed."
     name = one_line(name, LONGEST_NAME)
     if name == SHIPPED:
         raise BadInput("The shipped notes cannot be removed. Name an imported collection.")
-    if not (gone := _in_database(lambda pool: remove_collection(pool, name))):
+    if not (gone := in_database(lambda pool: remove_collection(pool, name))):
         raise BadInput(f"There is no collection {name!r}. `plylab theory list` names them.")
-    _say(f"{name}: {counted(gone, 'note')} removed.")
-
-
-def _in_database(work: Callable[["Pool"], Awaitable[T]]) -> T:
-    import asyncio
-
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
-
-    async def connected(url: str) -> T:
-        async with open_pool(url, size=1) as pool:
-            return await work(pool)
-
-    return asyncio.run(connected(database_url(os.environ)))
-
-
-def _say(line: str) -> None:
-    encoding = sys.stdout.encoding
-    print(printable(line).encode(encoding, "replace").decode(encoding))
+    say(f"{name}: {counted(gone, 'note')} removed.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from plylab.cli.run import BudgetOption, ExperimentArgument, ViaOption, chosen_experiment
+from plylab.cli.options import BudgetOption, ExperimentArgument, ViaOption, chosen_experiment
 from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from plylab.cli.database import in_database
 from plylab.cli.main import INTERRUPTED
 from plylab.core.errors import PlylabError
 
@@ -24,21 +25,15 @@ def command(
 
 
 def _check() -> None:
-    import asyncio
     import socket
 
     from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import database_url, home_folder, is_external
-    from plylab.store.pool import open_pool
+    from plylab.store.locate import home_folder, is_external
     from plylab.store.status import live_workers
-
-    async def hosts(url: str) -> list[str | None]:
-        async with open_pool(url, size=1) as pool:
-            return [worker.host for worker in await live_workers(pool)]
 
     host = socket.gethostname()
     up = is_external(os.environ) or EmbeddedServer(home_folder(os.environ)).running()
-    if not (up and host in asyncio.run(hosts(database_url(os.environ)))):
+    if not (up and any(worker.host == host for worker in in_database(live_workers))):
         raise PlylabError(f"No worker on {host} is alive. Start one with `plylab worker`.")
     print(f"A worker on {host} is alive.")
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,7 @@ from plylab.llm.providers import open_model
 from plylab.llm.voice import MeteredVoice
 from plylab.store import workers
 from plylab.store.ledger import Account, Accounts
-from plylab.store.pool import OUTAGES, Pool
+from plylab.store.pool import Pool
 
 # A question gives up on a budget or provider that it would otherwise wait for.
 LONGEST_WAIT_S = 600
@@ -137,20 +137,11 @@ async def open_coach(
         if patron is None:
             yield Coach(library, {}, None)
             return
-        # Enlisted like a worker, so that others know its calls in flight to be alive.
-        enlistment = await stack.enter_async_context(workers.enlisted(pool))
-        stack.callback(asyncio.create_task(_stay_enlisted(enlistment)).cancel)
-        accounts = Accounts(pool, patron.experiment_id, enlistment.worker_id, None)
+        worker_id = await stack.enter_async_context(workers.kept_alive(pool))
+        accounts = Accounts(pool, patron.experiment_id, worker_id, None)
         meters = {}
         for name, (agent_id, model) in patron.models.items():
             limits = patron.limits.get(model.provider, ProviderLimits())
             meter = Meter(model, open_model(model, env), patron.patience, limits)
             meters[name] = agent_id, await stack.enter_async_context(aclosing(meter))
         yield Coach(library, meters, accounts)
-
-
-async def _stay_enlisted(enlistment: workers.Enlistment) -> None:
-    while True:
-        await asyncio.sleep(workers.SILENCE.total_seconds() / 5)
-        with suppress(*OUTAGES):
-            await enlistment.beat()

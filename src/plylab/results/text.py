@@ -20,6 +20,14 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def roughly(seconds: float) -> str:
+    """A span of time to come, in the one unit that suits it."""
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
 def dollars(usd: float | None) -> str:
     """An amount that reads as zero only when it is zero."""
     if usd is None:

@@ -1,5 +1,6 @@
 """Which workers are alive, and clearing up after those that are not."""
 
+import asyncio
 import os
 import socket
 from collections.abc import AsyncIterator, Sequence
@@ -10,11 +11,13 @@ from typing import TypedDict
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
+from plylab.store.outage import patiently
 from plylab.store.pool import OUTAGES, Database, Pool
 
 # A worker that is silent for this long is frozen or cut off, and loses its jobs. The view
 # chess.live_workers has the same figure.
 SILENCE = timedelta(seconds=20)
+HEARTBEAT_S = 4
 MOST_DEATHS = 6
 
 
@@ -88,6 +91,26 @@ async def enlisted(pool: Pool) -> AsyncIterator[Enlistment]:
         yield enlistment
     finally:
         await enlistment.leave()
+
+
+@asynccontextmanager
+async def kept_alive(pool: Pool) -> AsyncIterator[int]:
+    """A worker's id for a process that calls models but takes no jobs, as the coach does.
+
+    Without one, workers would write off the calls that it has in flight.
+    """
+
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_S)
+            await patiently(enlistment.beat)
+
+    async with enlisted(pool) as enlistment:
+        beating = asyncio.create_task(beat())
+        try:
+            yield enlistment.worker_id
+        finally:
+            beating.cancel()
 
 
 async def clear_up_after_the_dead(db: Database) -> None:

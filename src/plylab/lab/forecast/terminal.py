@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from plylab.lab.forecast.document import Document
-from plylab.results.text import counted, dollars, printable
+from plylab.results.text import counted, dollars, printable, roughly
 
 _PHASES = {"play": "games", "train": "training", "curve": "learning curve", "test": "test"}
 
@@ -17,13 +17,6 @@ def _count(number: float) -> str:
     if number >= 1e6:
         return f"{number / 1e6:,.1f}M"
     return f"{number / 1e3:.0f}k" if number >= 1e4 else f"{number:,.0f}"
-
-
-def _duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:,.0f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def _ranged(amount: Document | None, write: Callable[[float], str]) -> str:
@@ -101,7 +94,7 @@ def _summary(plan: Document) -> Text:
         )
     elif budget["suggested_usd"]:
         lines.append(f"Budget: none yet. Give about {dollars(budget['suggested_usd'])}.")
-    lines.append(f"Time: {_ranged(plan['wall_s'], _duration)} on one worker, without grading.")
+    lines.append(f"Time: {_ranged(plan['wall_s'], roughly)} on one worker, without grading.")
     if daily := plan["daily"]:
         gates = ", gate games included," if plan["evolution"] else ""
         calibrations = ", calibrations included" if plan["calibration"] else ""
@@ -113,7 +106,7 @@ def _summary(plan: Document) -> Text:
         count = evolution["generations"]
         lines.append(
             f"Evolution: {count:,g} generation{'s' * (count != 1)}, taking "
-            f"{_duration(evolution['wall_s']['central'])} of that. Gate counts are assumed."
+            f"{roughly(evolution['wall_s']['central'])} of that. Gate counts are assumed."
         )
     at_cap = ""
     if plan["kind"] == "match":

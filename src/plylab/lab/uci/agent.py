@@ -13,7 +13,6 @@ from plylab.core.player import Audience, Decision, Forfeit, Turn
 from plylab.core.seeds import derive_seed
 from plylab.grading.grader import open_grader
 from plylab.lab.learning import Learning
-from plylab.lab.shift import HEARTBEAT_S
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.tournament import house_rules
 from plylab.lab.uci.commands import Position
@@ -31,9 +30,8 @@ from plylab.store.experiments import NewAgent, slice_names
 from plylab.store.ledger import Account, Accounts
 from plylab.store.locate import database_url
 from plylab.store.lookups import ToolUse
-from plylab.store.outage import patiently
 from plylab.store.pool import Pool, open_pool
-from plylab.store.workers import Enlistment, enlisted
+from plylab.store.workers import kept_alive
 
 # How long leaving waits for replies that are already paid for.
 GRACE_S = 8
@@ -102,9 +100,8 @@ async def stand_in(
         prompts = await _prompts(pool, agent, original)
         experiment_id, seated = await _enter(pool, spec, agent, original)
 
-        enlistment = await stack.enter_async_context(enlisted(pool))
-        stack.callback(asyncio.create_task(_show_life(enlistment)).cancel)
-        accounts = Accounts(pool, experiment_id, enlistment.worker_id, None)
+        worker_id = await stack.enter_async_context(kept_alive(pool))
+        accounts = Accounts(pool, experiment_id, worker_id, None)
         stack.push_async_callback(accounts.drain)
         if grader := open_grader(pool, spec.grading, env):
             stack.push_async_callback(grader.aclose)
@@ -116,7 +113,7 @@ async def stand_in(
         learner = replace(seated, id=original.id) if original else seated
         memory = await Learning(pool, None, spec.seed).memory(learner, _AFTER_EVERY_ROUND)
         # With the file's seed alone, every run would play the same games.
-        seed = derive_seed(spec.seed, enlistment.worker_id)
+        seed = derive_seed(spec.seed, worker_id)
         yield StandIn(spec, seated, roster, accounts, toolshed, prompts, memory, seed)
         with suppress(TimeoutError):
             await asyncio.wait_for(roster.drain(), GRACE_S)
@@ -153,10 +150,3 @@ async def _enter(
     settings = {key: value for key, value in spec.stored().items() if key not in ("study", "match")}
     experiment_id, agent_id = await stored.enter(pool, f"{spec.name} uci", settings, row)
     return experiment_id, Agent(agent_id, agent, model, agent.name)
-
-
-async def _show_life(enlistment: Enlistment) -> None:
-    """Or workers would write off the calls that are in flight here."""
-    while True:
-        await asyncio.sleep(HEARTBEAT_S)
-        await patiently(enlistment.beat)

@@ -5,11 +5,12 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from plylab.core.quoting import storable
+
 # In bytes, unpacked. The longest output that a model offers fits several times, with its thoughts.
 LARGEST_REPLY = 8_000_000
 
 # Postgres stores no NUL, and UTF-8 has no half of a surrogate pair.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def parse(raw: str | bytes) -> Any:
@@ -26,7 +27,7 @@ def table(value: Any) -> dict[str, Any]:
 
 def text(value: Any) -> str:
     """The string, made safe to store and to send; anything else is empty."""
-    return _UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else ""
+    return storable(value) if isinstance(value, str) else ""
 
 
 def count(value: Any) -> int | None:
