@@ -99,14 +99,22 @@ async def _agent_id(conn: Connection, experiment_id: int, entrant: Entrant) -> i
 
 
 async def seat(db: Database, game_id: int) -> Row | None:
-    """An arena game as its creator acts on it. `sent` is a move that is not yet on the board."""
+    """An arena game as its creator acts on it. `sent` is a move that is not yet on the board.
+
+    `leaving_loses`: it is rated, its person has made two moves, and nothing of ours holds it up.
+    """
     row = await db.fetchrow(
         """
         SELECT g.id, g.experiment_id, g.status, g.fen, g.ply, a.secret_hash, a.options, a.stuck,
                extract(epoch FROM a.deadline - now())::float8 AS seconds_left,
                (SELECT uci FROM chess.arena_inputs
-                WHERE game_id = g.id AND ply = g.ply + 1 AND kind = 'move') AS sent
-        FROM chess.games g JOIN chess.arena_games a ON a.game_id = g.id WHERE g.id = $1
+                WHERE game_id = g.id AND ply = g.ply + 1 AND kind = 'move') AS sent,
+               CASE WHEN a.options #> '{white,agent}' = 'null' THEN g.ply >= 3
+                    WHEN a.options #> '{black,agent}' = 'null' THEN g.ply >= 4 ELSE false END
+                   AND g.unrated IS NULL AND a.stuck IS NULL AND e.pause_reason IS NULL
+                   AS leaving_loses
+        FROM chess.games g JOIN chess.arena_games a ON a.game_id = g.id
+        JOIN chess.experiments e ON e.id = g.experiment_id WHERE g.id = $1
         """,
         game_id,
     )

@@ -69,6 +69,45 @@ async def test_an_abandoned_game_has_no_result(database_url, tmp_path):
         assert (seen["result"], seen["termination"]) == (None, "abandoned")
 
 
+@pytest.mark.parametrize(
+    ("sides", "change", "ending"),
+    [
+        (("human", "small"), "games SET ply = 2", (None, "stopped")),
+        (("human", "small"), "games SET ply = 3", ("0-1", "resignation")),
+        (("small", "human"), "games SET ply = 3", (None, "stopped")),
+        (("small", "human"), "games SET ply = 4", ("1-0", "resignation")),
+        (("small", "other"), "games SET ply = 9", (None, "stopped")),
+        (("human", "small"), "games SET unrated = 'chaos'", (None, "stopped")),
+        (("human", "small"), "arena_games SET stuck = 'no move'", (None, "stopped")),
+        (("human", "small"), "experiments SET pause_reason = 'Outage.'", (None, "stopped")),
+    ],
+)
+async def test_a_stop_is_no_way_out_of_a_rated_game(
+    database_url, pool, tmp_path, sides, change, ending
+):
+    async with visiting(database_url, tmp_path) as visitor:
+        game = await visitor.start(*sides)
+        await pool.execute(f"UPDATE chess.games SET ply = 9; UPDATE chess.{change}")
+
+        ended = (await visitor.send(game, "stop")).json()
+
+        assert (ended["result"], ended["termination"]) == ending
+
+
+async def test_a_person_who_walks_away_from_a_rated_game_loses_it(database_url, tmp_path):
+    impatient = MANY_GAMES + "abandon_after_s = 3"
+    async with visiting(database_url, tmp_path, impatient, worker=True) as visitor:
+        game = await visitor.start()
+        for move in ("a3", "h3"):
+            seen = await visitor.until(game, lambda game: game["arena"]["your_turn"])
+            assert not seen["arena"]["leaving_loses"]
+            await visitor.send(game, "moves", move=move)
+        await visitor.until(game, lambda game: game["arena"]["leaving_loses"])
+
+        seen = await visitor.until(game, over)
+        assert (seen["result"], seen["termination"]) == ("0-1", "timeout")
+
+
 async def test_the_person_answers_for_a_model_that_is_out_of_tries(database_url, tmp_path, server):
     server.script = lambda seen: "I would rather not."
     async with visiting(database_url, tmp_path, more=scripted(server), worker=True) as visitor:

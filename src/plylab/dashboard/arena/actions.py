@@ -170,11 +170,17 @@ async def _choose(request: Request) -> Response:
 
 async def _stop(request: Request) -> Response:
     seat, _ = await _signed(request, Signed)
+    if seat["leaving_loses"]:
+        return await _concede(request, seat)
     return await _end(request, seat, None, "stopped")
 
 
 async def _resign(request: Request) -> Response:
     seat, _ = await _signed(request, Signed)
+    return await _concede(request, seat)
+
+
+async def _concede(request: Request, seat: Row) -> Response:
     person = person_of(seat["options"])
     if person is None:
         raise HTTPException(409, "You have no side in this game. Stop it instead.")
@@ -226,7 +232,7 @@ ROUTES = [
     api_route(
         "/api/games/{id}/stop",
         _stop,
-        "End the game at once, with no result.",
+        "End the game with no result. While its `leaving_loses` is true, this resigns it.",
         body=schema_of(Signed),
         gives=_ENDED,
         errors=_IN_GAME,

@@ -18,6 +18,7 @@ ARENA = nullable(
         seconds_left=nullable(NUMBER) | {"description": "Until the person runs out of time."},
         stuck=nullable(TEXT) | {"description": "Why the model is out of tries."},
         your_turn=FLAG,
+        leaving_loses=FLAG | {"description": "A stop or a long silence is the person's loss."},
         sent=nullable(TEXT) | {"description": "The person's move, until it is on the board."},
         legal_moves=many(record(uci=TEXT, san=TEXT)),
         options=record(move_seconds=nullable(NUMBER), talk=FLAG, chaos=FLAG),
@@ -76,6 +77,7 @@ async def arena_facts(db: Database, game: Row, games_at_once: int) -> Row:
         "seconds_left": round(max(0, seat["seconds_left"]), 1) if timed else None,
         "stuck": stuck,
         "your_turn": your_turn,
+        "leaving_loses": in_play and seat["leaving_loses"],
         "sent": sent,
         "legal_moves": _legal_moves(seat["fen"]) if your_turn or stuck else [],
         # Not the sides' own, which may hold the operator's paths.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from plylab.core.player import Audience, Decision, Forfeit, Player, Turn
 from plylab.core.seeds import derive_seed
-from plylab.store import arena_play
+from plylab.store import arena, arena_play
 from plylab.store.arena_play import Input
 from plylab.store.games import Game
 from plylab.store.pool import Pool
@@ -30,10 +30,12 @@ class Person:
         def move_in(inputs: Sequence[Input]) -> Input | None:
             return next((sent for sent in inputs if sent.kind == "move"), None)
 
-        sent = await self.wait_for(move_in, turn.ply, self.move_seconds or self.abandon_after_s)
-        if sent is None:
-            return out_of_time(self.move_seconds) if self.move_seconds else ABANDONED
-        return Decision(turn.board.parse_uci(sent.uci or ""))
+        seconds = self.move_seconds or self.abandon_after_s
+        if sent := await self.wait_for(move_in, turn.ply, seconds):
+            return Decision(turn.board.parse_uci(sent.uci or ""))
+        seat = await arena.seat(self.pool, self.game.id)
+        loses = self.move_seconds or (seat and seat["leaving_loses"])
+        return out_of_time(seconds) if loses else ABANDONED
 
     async def wait_for(
         self,

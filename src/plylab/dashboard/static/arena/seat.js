@@ -92,6 +92,7 @@ export class Seat {
     byId("seat").hidden = !this.#open;
     byId("again").hidden = !this.#secret || game.status !== "finished";
     byId("typing").hidden = byId("resign").hidden = !person;
+    byId("stop").hidden = game.arena.leaving_loses;
     byId("stuck").hidden = !stuck || Boolean(this.#pending);
     byId("stuck-reason").textContent = stuck ?? "";
     byId("move-for").ariaPressed = this.#forModel;
