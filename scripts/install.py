@@ -103,9 +103,9 @@ def ensure_stockfish() -> None:
     # A failed attempt is slow, so it is not repeated on every `make`.
     stamp("stockfish", "failed")
     say(
-        "Stockfish is missing and could not be installed, so engine players and their tests are "
-        "off; all else works.\nTo add it: `sudo apt-get install stockfish`, "
-        "`brew install stockfish`, or set STOCKFISH_PATH."
+        "Stockfish is missing and could not be installed, so there are no engine players, grades "
+        "or evolution, and their tests are skipped. Games are still played.\nTo add it: "
+        "`sudo apt-get install stockfish`, `brew install stockfish`, or set STOCKFISH_PATH."
     )
 
 

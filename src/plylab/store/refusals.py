@@ -24,7 +24,8 @@ def explain(refused: Record, order: Order) -> Wait:
     if refusal == "total":
         raise BudgetSpent(
             f"The budget is spent: {_standing(used, cap, order)}. Calls of unknown outcome count "
-            "at their reservation. Raise total_usd under [budget] to go on."
+            "at their reservation. To go on, give a larger --budget, or raise total_usd under "
+            "[budget]."
         )
     if refusal == "day":
         reason = f"the day's budget of ${cap:.2f} is spent, until midnight"
