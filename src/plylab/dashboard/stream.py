@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from plylab.core.events import KINDS
 from plylab.dashboard.api import TEXT, Parameter, api_route, event, integer, many, record
-from plylab.dashboard.arena_stream import discreet
+from plylab.dashboard.arena.stream import discreet
 from plylab.dashboard.site import (
     Site,
     existing_game,
