@@ -12,7 +12,14 @@ from plylab.analysis.contrasts import fieller, games_to_detect, shapley
 from plylab.analysis.interval import Interval
 from plylab.analysis.ratings import Meeting, fit_ratings
 from plylab.analysis.scores import confidence_sequence, in_elo, profile_interval, sequence_holds
-from plylab.analysis.small_samples import clustered_mean, clustered_rate, t_95, t_interval, wilson
+from plylab.analysis.small_samples import (
+    Clusters,
+    clustered_mean,
+    clustered_rate,
+    t_95,
+    t_interval,
+    wilson,
+)
 
 bench = SimpleNamespace(**runpy.run_path(Path(__file__).parents[2] / "benchmarks/intervals.py"))
 
@@ -87,9 +94,11 @@ def test_small_sample_intervals_match_the_tables():
 
 
 def test_moves_of_one_game_are_not_independent_evidence():
-    assert clustered_mean([(50, 50), (100, 50), (150, 50)]).high == pytest.approx(4.484, abs=0.001)
-    assert clustered_rate([(40, 40)] + [(0, 40)] * 9).high > 0.35
-    assert clustered_rate([(4, 40)] * 10).high < 0.14
+    assert clustered_mean(Clusters.of([(50, 50), (100, 50), (150, 50)])).high == pytest.approx(
+        4.484, abs=0.001
+    )
+    assert clustered_rate(Clusters.of([(40, 40)] + [(0, 40)] * 9)).high > 0.35
+    assert clustered_rate(Clusters.of([(4, 40)] * 10)).high < 0.14
 
 
 def test_a_large_field_is_rated_as_a_small_one_is(monkeypatch):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean, stdev
+from typing import NamedTuple, Self
 
 from plylab.analysis.interval import Z_95, Interval
 
@@ -10,6 +11,21 @@ _T_95_FEW = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
 
 # The total and the number of observations in one cluster, such as a game.
 Cluster = tuple[float, int]
+
+
+class Clusters(NamedTuple):
+    """All that the intervals need. `scatter` sums each cluster's (total - mean * n) squared."""
+
+    size: int
+    total: float
+    n: int
+    scatter: float
+
+    @classmethod
+    def of(cls, clusters: Sequence[Cluster]) -> Self:
+        total, n = sum(total for total, _ in clusters), sum(count for _, count in clusters)
+        scatter = sum((own - total / n * count) ** 2 for own, count in clusters)
+        return cls(len(clusters), total, n, scatter)
 
 
 def t_95(degrees: int) -> float:
@@ -44,27 +60,25 @@ def wilson(rate: float, trials: float) -> Interval:
     )
 
 
-def clustered_mean(clusters: Sequence[Cluster]) -> Interval:
+def clustered_mean(clusters: Clusters) -> Interval:
     """The mean observation, from two or more independent clusters."""
     mean, margin = _mean_and_margin(clusters)
     return Interval(mean, mean - margin, mean + margin)
 
 
-def clustered_rate(clusters: Sequence[Cluster]) -> Interval:
+def clustered_rate(clusters: Clusters) -> Interval:
     """Wilson's interval, at the number of independent trials that the clusters are worth.
 
     With no hits or no misses nothing shows how they cluster, so each cluster is one trial.
     """
-    hits, trials = sum(total for total, _ in clusters), sum(count for _, count in clusters)
-    if len(clusters) < 2 or hits in (0, trials):
-        return wilson(hits / trials, len(clusters))
+    size, hits, trials, _ = clusters
+    if size < 2 or hits in (0, trials):
+        return wilson(hits / trials, size)
     rate, margin = _mean_and_margin(clusters)
     worth = rate * (1 - rate) * (Z_95 / margin) ** 2 if margin else trials
     return wilson(rate, min(worth, trials))
 
 
-def _mean_and_margin(clusters: Sequence[Cluster]) -> tuple[float, float]:
-    size, observations = len(clusters), sum(count for _, count in clusters)
-    mean = sum(total for total, _ in clusters) / observations
-    scatter = sum((total - mean * count) ** 2 for total, count in clusters)
-    return mean, t_95(size - 1) * math.sqrt(scatter * size / (size - 1)) / observations
+def _mean_and_margin(clusters: Clusters) -> tuple[float, float]:
+    size, total, n, scatter = clusters
+    return total / n, t_95(size - 1) * math.sqrt(scatter * size / (size - 1)) / n

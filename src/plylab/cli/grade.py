@@ -63,6 +63,7 @@ async def _grade(url: str, name: str, path: str, given: dict[str, int]) -> None:
     from plylab.store.grading_work import backlog, grading_settings
     from plylab.store.pool import open_pool
     from plylab.store.results import find_experiment
+    from plylab.store.sums import sum_up
 
     if task := asyncio.current_task():
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
@@ -77,6 +78,7 @@ async def _grade(url: str, name: str, path: str, given: dict[str, int]) -> None:
                     f"{error}. The grades so far are kept. Check Stockfish with `plylab doctor`, "
                     "or try a smaller --hash."
                 ) from None
+        await sum_up(pool)
         left = await backlog(pool, experiment_id, spec.depth)
     graded = left.finished - left.waiting - left.ungradable
     print(f"{graded} of {left.finished} finished games are graded at depth {spec.depth} or more.")

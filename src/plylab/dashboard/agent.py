@@ -52,7 +52,8 @@ async def _load(request: Request) -> tuple[Field, Row]:
     field, agent = await find_agent(site, agent_id)
     name = agent["name"]
     results = await profiles.results_by_colour(site.pool, agent_id)
-    lessons = await profiles.count_lessons(site.pool, agent_id)
+    source = field.findings.provenance.agents.get(name)
+    lessons = source.lessons if source else 0
     skipped = (lessons_page - 1) * LESSONS_A_PAGE
     line = [each for each in field.findings.generations if each.agent == name]
     return field, agent | {

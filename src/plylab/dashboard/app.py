@@ -25,7 +25,7 @@ from plylab.store.feed import UNAVAILABLE, newest_event_id
 
 def build_app(site: Site) -> ASGIApp:
     routes: list[BaseRoute] = [
-        *_declared_routes(),
+        *declared_routes(),
         Route("/health", _health),
         Route("/static/plots.css", _plot_styles),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
@@ -46,7 +46,7 @@ def build_app(site: Site) -> ASGIApp:
     return with_headers(app)
 
 
-def _declared_routes() -> list[BaseRoute]:
+def declared_routes() -> list[BaseRoute]:
     """The `ROUTES` of every module in this package, in the order of the modules' names."""
     found = pkgutil.walk_packages(dashboard.__path__, f"{dashboard.__name__}.")
     return [route for each in found for route in getattr(import_module(each.name), "ROUTES", ())]

@@ -25,6 +25,8 @@ OLDEST_S = 600
 # Between background loads, in multiples of the last one's length: a page left open all day must
 # not take the database from the workers.
 REST = 9
+LEAST_REST_S = 5
+MOST_HASHED = 2000  # lessons of one agent: hashing reads them all
 
 _log = logging.getLogger(__name__)
 
@@ -46,7 +48,7 @@ class _Loaded:
 
     @property
     def rested(self) -> bool:
-        return time.monotonic() - self.ended >= REST * (self.ended - self.began)
+        return time.monotonic() - self.ended >= max(LEAST_REST_S, REST * (self.ended - self.began))
 
 
 class _Entry:
@@ -112,5 +114,8 @@ async def cached(
 async def cached_findings(site: Site, experiment_id: int) -> Findings:
     """An unknown id raises LookupError."""
     return await cached(
-        site, "findings", experiment_id, lambda: load_findings(site.pool, experiment_id)
+        site,
+        "findings",
+        experiment_id,
+        lambda: load_findings(site.pool, experiment_id, MOST_HASHED),
     )

@@ -14,7 +14,7 @@ from plylab.dashboard.api import FLAG, NUMBER, TEXT, api_route, integer, many, n
 from plylab.dashboard.cache import cached
 from plylab.dashboard.cost_plot import daily_figure
 from plylab.dashboard.pages import render
-from plylab.dashboard.site import experiment_parameter, site_of
+from plylab.dashboard.site import Site, experiment_parameter, site_of
 from plylab.results.spend import agent_spend, experiment_spend
 from plylab.store.costs import experiment_of_agent, read_costs
 from plylab.store.pool import Pool
@@ -49,6 +49,11 @@ def _usage(row: Record) -> dict[str, Any]:
     }
 
 
+async def cached_costs(site: Site, scope: int | None, agent: int | None = None) -> dict[str, Any]:
+    """Of one experiment or of all, or of one agent in its experiment."""
+    return await cached(site, ("costs", agent), scope, lambda: _load(site.pool, scope, agent))
+
+
 async def _costs(request: Request) -> tuple[int | None, int | None, dict[str, Any]]:
     """The experiment and agent that the query names, and their costs."""
     site = site_of(request)
@@ -59,8 +64,7 @@ async def _costs(request: Request) -> tuple[int | None, int | None, dict[str, An
         if own is None:
             raise HTTPException(404, f"There is no agent {agent}.")
         scope = named or own
-    costs = await cached(site, ("costs", agent), scope, lambda: _load(site.pool, scope, agent))
-    return named, agent, costs
+    return named, agent, await cached_costs(site, scope, agent)
 
 
 async def costs_json(request: Request) -> Response:

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 
 from plylab.analysis.interval import Interval
 from plylab.analysis.ladder import shipped_ladder
-from plylab.analysis.small_samples import Cluster, clustered_mean
+from plylab.analysis.small_samples import Cluster, Clusters, clustered_mean
 from plylab.dashboard.api import FLAG, NUMBER, TEXT, integer, many, nullable, record
 from plylab.dashboard.cache import cached, cached_findings
 from plylab.dashboard.site import Site
@@ -131,7 +131,7 @@ def _response_ms(games: list[Cluster]) -> Row | None:
     turns = sum(count for _, count in games)
     if len(games) == 1:
         return asdict(Mean(games[0][0] / turns, None, None, turns, 1))
-    mean = clustered_mean(games)
+    mean = clustered_mean(Clusters.of(games))
     return asdict(Mean(mean.value, max(0.0, mean.low), mean.high, turns, len(games)))
 
 

@@ -21,21 +21,33 @@ from plylab.dashboard.api import (
     one_of,
     record,
 )
+from plylab.dashboard.cache import cached
 from plylab.dashboard.pages import render
-from plylab.dashboard.site import number_parameter, site_of
+from plylab.dashboard.site import Site, number_parameter, site_of
 from plylab.results.standings import Score
 from plylab.store.game_search import UNNAMED, GameFilter, results_by_opening
+from plylab.store.live import Row
 
 PAGE = 40
 GROUPINGS = ("family", "name")
 
 
+async def opening_results(site: Site, wanted: GameFilter, *, families: bool) -> list[Row]:
+    """Narrower choices are not kept: there is no end to them, and they would crowd out the rest."""
+
+    async def load() -> list[Row]:
+        finished = replace(wanted, status="finished")
+        return await results_by_opening(site.pool, finished, families=families)
+
+    if wanted != GameFilter(wanted.experiment_id):
+        return await load()
+    return await cached(site, ("openings", families), wanted.experiment_id, load)
+
+
 async def _openings(request: Request, wanted: GameFilter) -> dict[str, Any]:
     by = filters.choice(request, "by", GROUPINGS) or "family"
     offset = number_parameter(request, "offset") or 0
-    rows = await results_by_opening(
-        site_of(request).pool, replace(wanted, status="finished"), families=by == "family"
-    )
+    rows = await opening_results(site_of(request), wanted, families=by == "family")
     previous = filters.page_link(request, offset=max(0, min(offset, len(rows)) - PAGE) or None)
     following = filters.page_link(request, offset=offset + PAGE)
     return {

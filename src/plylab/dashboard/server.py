@@ -17,6 +17,7 @@ from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.proxy import Loopback, behind_proxy, public_place
 from plylab.dashboard.request_sizes import LARGEST_HEAD, with_head_limits
 from plylab.dashboard.site import Site
+from plylab.dashboard.warm import kept_warm
 from plylab.store.feed import open_feed
 from plylab.store.pool import open_pool
 
@@ -67,7 +68,8 @@ async def serving(
                 arena.limits.per_minute["questions"] = coach.library.spec.questions_per_minute
             bound, port = listener.getsockname()[:2]
             loopback = Loopback(host, port) if ipaddress.ip_address(bound).is_loopback else None
-            app = build_app(Site(pool, feed, base_path, arena=arena, coach=coach))
+            site = Site(pool, feed, base_path, arena=arena, coach=coach)
+            app = build_app(site)
             config = uvicorn.Config(
                 with_head_limits(behind_proxy(app, origin, base_path, loopback)),
                 http="h11",  # the other parser, if it is installed, takes headers of any size
@@ -84,7 +86,8 @@ async def serving(
             address = f"http://{_browsable(host)}:{port}{base_path}/"
             running = asyncio.create_task(server.serve([listener]))
             try:
-                yield address
+                async with kept_warm(site):
+                    yield address
             finally:
                 feed.close()
                 await server.stop(running)

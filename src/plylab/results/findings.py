@@ -1,10 +1,12 @@
 """The report in full: what each layer did and how well each agent moved.
 
-It reads far more rows than `load_report`, so displays that refresh use that one.
+Unlike `load_report` it reads a row for every game, so displays that refresh use that one.
 """
 
+import asyncio
+import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from plylab.results import account
@@ -12,15 +14,15 @@ from plylab.results.effects import find_effects
 from plylab.results.figures import Curve, Effect, GapClosed, HeadToHead, Match, Measures
 from plylab.results.head_to_head import curves, head_to_head, match_of
 from plylab.results.lineage import Generation, load_generations
-from plylab.results.measures import RECALLS, measure
+from plylab.results.measures import measure
 from plylab.results.provenance import Provenance, load_provenance
 from plylab.results.report import Report, load_report
-from plylab.store.findings import read_design, read_usage, sums_by_game
+from plylab.store.findings import read_design, read_usage
 from plylab.store.grades import AgentQuality, agent_quality
-from plylab.store.lookups import BookExits, book_exits
 from plylab.store.pool import Database
 from plylab.store.results import count_ungraded, snapshot
 from plylab.store.slices import RecallRates, recall_rates
+from plylab.store.sums import read_sums
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,14 @@ class Layers:
     memory_placebo: bool
     evolution: bool
     evolution_placebo: bool
+
+
+@dataclass(frozen=True, slots=True)
+class BookExits:
+    """Over the counted games in which the agent left the book."""
+
+    games: int
+    mean_ply: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,32 +103,39 @@ class Findings:
         }
 
 
-async def load_findings(db: Database, experiment_id: int) -> Findings:
-    """All of it from one moment. An unknown id raises LookupError."""
+async def load_findings(
+    db: Database, experiment_id: int, most_hashed: float = math.inf
+) -> Findings:
+    """All of it from one moment. An unknown id raises LookupError.
+
+    A memory of more than `most_hashed` lessons goes without its hashes.
+    """
     async with snapshot(db) as conn:
         report = await load_report(conn, experiment_id)
         design = await read_design(conn, experiment_id)
         quality = await agent_quality(conn, experiment_id)
         recall = {rates.agent_id: rates for rates in await recall_rates(conn, experiment_id)}
-        exits = await book_exits(conn, experiment_id)
-        sums = await sums_by_game(conn, experiment_id)
+        sums = await read_sums(conn, experiment_id)
         usage = await read_usage(conn, experiment_id)
         ungraded, ungradable = await count_ungraded(conn, experiment_id)
         generations = await load_generations(conn, experiment_id)
-        provenance = await load_provenance(conn, experiment_id, report.standings)
+        provenance = await load_provenance(conn, experiment_id, report.standings, most_hashed)
     agents = {}
     for standing in report.standings:
         measures = measure(standing, sums.get(standing.agent_id, {}), usage)
-        rates = recall.get(standing.agent_id)
+        left_book = measures.book_exit_ply
         agents[standing.agent] = AgentFindings(
             _layers(design.agent_specs[standing.agent]),
             quality.get(standing.agent_id),
-            rates and _in_counted_games(rates, measures),
-            exits.get(standing.agent_id),
+            recall.get(standing.agent_id),
+            BookExits(left_book.games, left_book.value) if left_book else None,
             measures,
         )
-    effects, gaps_closed = find_effects(design, report, generations)
-    pairings, match = tuple(head_to_head(design, report)), match_of(design, report)
+    # These go through every game, which must not hold up a dashboard's other visitors.
+    effects, gaps_closed = await asyncio.to_thread(find_effects, design, report, generations)
+    pairings = await asyncio.to_thread(tuple, head_to_head(design, report))
+    learning_curves = await asyncio.to_thread(tuple, curves(design, report))
+    match = match_of(design, report)
     return Findings(
         report,
         agents,
@@ -133,19 +150,9 @@ async def load_findings(db: Database, experiment_id: int) -> Findings:
         gaps_closed=gaps_closed,
         head_to_head=pairings,
         match=match,
-        curves=tuple(curves(design, report)),
+        curves=learning_curves,
         provenance=provenance,
     )
-
-
-def _in_counted_games(rates: RecallRates, measures: Measures) -> RecallRates:
-    """Lessons come from every game, but recalls during training say nothing of the test."""
-    counts: dict[str, Any] = {}
-    for about in RECALLS:
-        rate = measures.recall_hit_rate.get(about)
-        counts[f"{about}_recalls"] = rate.count if rate else 0
-        counts[f"{about}_hits"] = round(rate.value * rate.count) if rate else 0
-    return replace(rates, **counts)
 
 
 def _layers(spec: Mapping[str, Any]) -> Layers:

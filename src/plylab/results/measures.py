@@ -1,14 +1,15 @@
 """Each agent's rates, losses and usage, with their intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from asyncpg import Record
 
 from plylab.analysis.interval import Interval
 from plylab.analysis.scores import profile_interval
-from plylab.analysis.small_samples import Cluster, clustered_mean, clustered_rate, wilson
+from plylab.analysis.small_samples import Clusters, clustered_mean, clustered_rate, wilson
 from plylab.results.figures import Mean, Measures, Usage
 from plylab.results.standings import Standing
+from plylab.store.sums import Sum
 
 PHASES = ("opening", "middlegame", "endgame")
 STATIONS = ("candidates", "reflect")
@@ -19,7 +20,7 @@ _NO_CALLS = {"usd": 0.0, "input_tokens": 0, "output_tokens": 0}
 
 def measure(
     standing: Standing,
-    sums: Mapping[str, Sequence[Cluster]],
+    sums: Mapping[str, Sum],
     usage: Mapping[tuple[int, bool], Record],
 ) -> Measures:
     score, games = standing.score, standing.score.games
@@ -42,15 +43,14 @@ def _over(interval: Interval, count: int, games: int) -> Mean:
     return Mean(interval.value, max(0.0, interval.low), interval.high, count, games)
 
 
-def _rate(games: Sequence[Cluster]) -> Mean:
-    return _over(clustered_rate(games), sum(count for _, count in games), len(games))
+def _rate(summed: Sum) -> Mean:
+    return _over(clustered_rate(Clusters(*summed)), summed.n, summed.games)
 
 
-def _mean(games: Sequence[Cluster]) -> Mean:
-    count = sum(count for _, count in games)
-    if len(games) == 1:
-        return Mean(games[0][0] / count, None, None, count, 1)
-    return _over(clustered_mean(games), count, len(games))
+def _mean(summed: Sum) -> Mean:
+    if summed.games == 1:
+        return Mean(summed.total / summed.n, None, None, summed.n, 1)
+    return _over(clustered_mean(Clusters(*summed)), summed.n, summed.games)
 
 
 def _usage(standing: Standing, usage: Mapping[tuple[int, bool], Record]) -> Usage:

@@ -1,5 +1,6 @@
 """Everything needed to say exactly what was measured."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -7,17 +8,21 @@ from typing import Any
 from plylab.memory.slice_file import content_hash
 from plylab.results.standings import Standing
 from plylab.store.pool import Database
-from plylab.store.provenance import memory_of, prompt_hashes, versions_of
+from plylab.store.provenance import count_lessons, memory_of, prompt_hashes, versions_of
 
 
 @dataclass(frozen=True, slots=True)
 class AgentProvenance:
-    """The memory hashes are those of `plylab memory hash`; None for a memory with no lessons."""
+    """The memory hashes are those of `plylab memory hash`.
+
+    They are None for a memory with no lessons, or with more than the loader was asked to hash.
+    """
 
     model: str | None
     prompt_hashes: Mapping[str, Sequence[str]]
     memory_hash_at_start: str | None
     memory_hash: str | None
+    lessons: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +39,7 @@ class Provenance:
 
 
 async def load_provenance(
-    db: Database, experiment_id: int, standings: Sequence[Standing]
+    db: Database, experiment_id: int, standings: Sequence[Standing], most_hashed: float = math.inf
 ) -> Provenance:
     used: dict[str, list[str]] = {"file": [], "code": [], "engine": []}
     for version in await versions_of(db, experiment_id):
@@ -43,11 +48,14 @@ async def load_provenance(
     agents = {}
     for standing in standings:
         if standing.model is not None:
-            inherited, own = await memory_of(db, standing.agent_id)
+            lessons = await count_lessons(db, standing.agent_id)
+            hashed = 0 < lessons <= most_hashed
+            inherited, own = await memory_of(db, standing.agent_id) if hashed else ([], [])
             agents[standing.agent] = AgentProvenance(
                 standing.model,
                 hashes.get(standing.agent, {}),
                 content_hash(inherited) if inherited else None,
                 content_hash([*inherited, *own]) if inherited or own else None,
+                lessons,
             )
     return Provenance(used["file"], used["code"], used["engine"], agents)

@@ -36,11 +36,11 @@ async def phases(db: Database, experiment_id: int) -> list[Row]:
     """The phases that have games, in the order in which a study goes through them."""
     rows = await db.fetch(
         """
-        SELECT phase, count(*) AS games_scheduled,
-               count(*) FILTER (WHERE status = 'finished') AS games_finished,
-               count(*) FILTER (WHERE status = 'active') AS games_active,
-               count(*) FILTER (WHERE status = 'set_aside') AS games_set_aside
-        FROM chess.games WHERE experiment_id = $1 GROUP BY phase
+        SELECT phase, sum(games) AS games_scheduled,
+               coalesce(sum(games) FILTER (WHERE status = 'finished'), 0) AS games_finished,
+               coalesce(sum(games) FILTER (WHERE status = 'active'), 0) AS games_active,
+               coalesce(sum(games) FILTER (WHERE status = 'set_aside'), 0) AS games_set_aside
+        FROM chess.game_counts WHERE experiment_id = $1 GROUP BY phase HAVING sum(games) > 0
         ORDER BY array_position(ARRAY['play', 'train', 'gate', 'curve', 'test'], phase)
         """,
         experiment_id,

@@ -1,6 +1,5 @@
-"""What findings read beyond the report's totals: the design, the games, and sums for each game."""
+"""What findings read beyond the report's totals: the design, the games, and what they used."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,57 +8,29 @@ from asyncpg import Record
 from plylab.core.study import Arm
 from plylab.store.pool import Database
 
+# As `chess.measures_of` has them.
 OPENING_MOVES = 10
 ENDGAME_PIECES = 6
 
-# Each row is a measure, an agent, and one counted game's total and number of observations.
-_PER_GAME = """
-WITH g AS MATERIALIZED (
-    SELECT id, white_id, black_id, start_fen FROM chess.games WHERE experiment_id = $1 AND counted
-), moved AS (
-    SELECT g.id, white_id, black_id, m.ply, m.source,
-           lag(m.fen, 1, g.start_fen) OVER (PARTITION BY g.id ORDER BY m.ply) AS fen
-    FROM g JOIN chess.graded_games d ON d.game_id = g.id AND d.problem IS NULL
-    JOIN chess.moves m ON m.game_id = g.id
-)
-SELECT 'illegal', agent_id, (count(*) FILTER (WHERE rejected > 0))::float8, count(*)
-FROM g JOIN chess.turns ON game_id = g.id GROUP BY agent_id, g.id
-UNION ALL
-SELECT station, agent_id, count(*) FILTER (WHERE hits > 0), count(*)
-FROM g JOIN chess.memory_events ON game_id = g.id GROUP BY station, agent_id, g.id
-UNION ALL
-SELECT 'book_exit', agent_id, min(ply), 1
-FROM g JOIN chess.book_exits ON game_id = g.id GROUP BY agent_id, g.id
-UNION ALL
-SELECT station, CASE color WHEN 'white' THEN white_id ELSE black_id END,
-       loss * split_moves, split_moves
-FROM g JOIN chess.graded_sides ON game_id = g.id,
-LATERAL (VALUES ('candidates', candidates_loss), ('reflect', reflect_loss)) AS part (station, loss)
-WHERE split_moves > 0 AND loss IS NOT NULL
-UNION ALL
-SELECT CASE WHEN length(translate(split_part(fen, ' ', 1), 'KkPp12345678/', '')) <= $3
-            THEN 'endgame'
-            WHEN split_part(fen, ' ', 6)::numeric <= $2 THEN 'opening' ELSE 'middlegame' END,
-       CASE split_part(fen, ' ', 2) WHEN 'w' THEN white_id ELSE black_id END, sum(loss), count(*)
-FROM moved m JOIN chess.grades r ON r.game_id = m.id AND r.ply = m.ply
-WHERE source <> 'opening' GROUP BY 1, 2, m.id
-"""
-
-# The whole of a training game is the learner's cost, its sparring partner's calls included.
+# The sums have every game that may come to count, so those that do not yet are taken off again.
 _USAGE = """
-SELECT CASE WHEN g.phase IS DISTINCT FROM 'train' THEN c.agent_id
-            WHEN w.arm ->> 'repeat' IS NULL THEN g.black_id ELSE g.white_id END AS agent_id,
-       learning,
-       CASE WHEN bool_and(coalesce(cost_usd, reserved_usd) IS NOT NULL)
-            THEN coalesce(sum(cost_usd), 0)::float8 END AS usd,
-       coalesce(sum(input_tokens), 0) + coalesce(sum(cache_read_tokens), 0)
-           + coalesce(sum(cache_write_tokens), 0) AS input_tokens,
-       coalesce(sum(output_tokens), 0) AS output_tokens
-FROM chess.calls c
-LEFT JOIN chess.games g ON g.id = c.game_id LEFT JOIN chess.agents w ON w.id = g.white_id,
-LATERAL (SELECT c.generation_id IS NOT NULL OR c.station = 'debrief'
-                OR g.phase IS NOT DISTINCT FROM 'train' AS learning) l
-WHERE c.experiment_id = $1 AND (learning OR g.counted) GROUP BY 1, 2
+WITH parts AS (
+    SELECT charged_id, purpose, unpriced_calls, cost_usd, output_tokens,
+           fresh_tokens + cache_read_tokens + cache_write_tokens AS input_tokens
+    FROM chess.call_totals WHERE experiment_id = $1 AND purpose IS NOT NULL
+    UNION ALL
+    SELECT charged_id, purpose, -unpriced_calls, -cost_usd, -output_tokens,
+           -(fresh_tokens + cache_read_tokens + cache_write_tokens)
+    FROM chess.games g, LATERAL (
+        SELECT * FROM chess.call_terms WHERE game_id = g.id AND purpose = 'play' OFFSET 0
+    ) c
+    WHERE g.experiment_id = $1 AND NOT g.counted AND g.status <> 'scheduled'
+      AND g.phase IN ('play', 'test') AND g.white_id <> g.black_id
+)
+SELECT charged_id AS agent_id, purpose = 'learning' AS learning,
+       CASE WHEN sum(unpriced_calls) = 0 THEN sum(cost_usd)::float8 END AS usd,
+       sum(input_tokens)::bigint AS input_tokens, sum(output_tokens)::bigint AS output_tokens
+FROM parts GROUP BY 1, 2
 """
 
 _GAMES = """
@@ -130,17 +101,6 @@ async def read_design(db: Database, experiment_id: int) -> Design:
         {row["id"]: row["number"] for row in generations},
         matches[0] if matches else None,
     )
-
-
-async def sums_by_game(
-    db: Database, experiment_id: int
-) -> dict[int, dict[str, list[tuple[float, int]]]]:
-    """By agent id and measure: each counted game's total and its number of observations."""
-    sums: dict[int, dict[str, list[tuple[float, int]]]] = defaultdict(dict)
-    rows = await db.fetch(_PER_GAME, experiment_id, OPENING_MOVES, ENDGAME_PIECES)
-    for measure, agent_id, total, count in sorted(map(tuple, rows)):
-        sums[agent_id].setdefault(measure, []).append((total, count))
-    return sums
 
 
 async def read_usage(db: Database, experiment_id: int) -> dict[tuple[int, bool], Record]:

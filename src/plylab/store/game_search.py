@@ -13,6 +13,8 @@ AGENTS_OFFERED = 300
 _FAMILY = "nullif(btrim(split_part(split_part(g.opening_name, ':', 1), ',', 1)), '')"
 _NAME = "nullif(g.opening_name, '')"
 
+_SIMULATED = "ARRAY(SELECT id FROM chess.agents WHERE simulated)"
+
 _CONDITIONS = {
     "experiment_id": "g.experiment_id = {0}",
     "termination": "coalesce(g.termination, 'unknown') = {0}",
@@ -34,6 +36,8 @@ _WORD = f"""(
     OR g.experiment_id IN (SELECT id FROM chess.experiments WHERE strpos(lower(name), {{0}}) > 0))
 """
 _RESULTS = {"white": "1-0", "black": "0-1", "draw": "1/2-1/2"}
+# Filters on what `chess.game_counts` does not tell apart.
+_NOT_IN_COUNTS = ("opening", "family", "variation", "day", "q")
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,13 +121,18 @@ async def find_games(db: Database, wanted: GameFilter, before: int | None, limit
 async def count_games(db: Database, wanted: GameFilter, before: int | None) -> tuple[int, int]:
     """The games that match, and how many of them come ahead of the page that `before` begins."""
     where = _Where(wanted)
-    [(total, ahead)] = await db.fetch(
-        f"""
-        SELECT count(*), count(*) FILTER (WHERE g.id >= {where.bind(before)})
-        FROM chess.games g WHERE {where.sql}
-        """,
-        *where.values,
-    )
+    if any(getattr(wanted, name) is not None for name in _NOT_IN_COUNTS):
+        query = f"""
+            SELECT count(*), count(*) FILTER (WHERE g.id >= {where.bind(before)})
+            FROM chess.games g WHERE {where.sql}
+        """
+    else:
+        query = f"""
+            SELECT (SELECT coalesce(sum(games), 0) FROM chess.game_counts g WHERE {where.sql}),
+                   (SELECT count(*) FROM chess.games g
+                    WHERE {where.sql} AND g.id >= {where.bind(before)})
+        """
+    [(total, ahead)] = await db.fetch(query, *where.values)
     return total, ahead
 
 
@@ -145,18 +154,24 @@ async def results_by_opening(db: Database, wanted: GameFilter, *, families: bool
     where = _Where(wanted)
 
     def tally(seat: str, *results: str) -> str:
-        counts = (f"count(*) FILTER (WHERE {seat} AND g.result = '{each}')" for each in results)
-        return f"ARRAY[{', '.join(counts)}]"
+        counts = (
+            f"coalesce(sum(games) FILTER (WHERE {seat} AND result = '{r}'), 0)" for r in results
+        )
+        return f"ARRAY[{', '.join(counts)}]::bigint[]"
 
+    # Counted first by what is stored, so that a family is worked out once for each name.
     rows = await db.fetch(
         f"""
-        SELECT {_FAMILY if families else _NAME} AS name, count(*) AS games,
-               min(g.eco) AS first_eco, max(g.eco) AS last_eco,
-               bool_or(g.white_id IN (SELECT id FROM chess.agents WHERE simulated)
-                       OR g.black_id IN (SELECT id FROM chess.agents WHERE simulated)) AS simulated,
-               {tally(where.as_white, "1-0", "1/2-1/2", "0-1")} AS white,
-               {tally(where.as_black, "0-1", "1/2-1/2", "1-0")} AS black
-        FROM chess.games g WHERE {where.sql} GROUP BY 1 ORDER BY games DESC, name
+        SELECT {_FAMILY if families else _NAME} AS name, sum(games)::bigint AS games,
+               min(eco) AS first_eco, max(eco) AS last_eco, bool_or(simulated) AS simulated,
+               {tally("as_white", "1-0", "1/2-1/2", "0-1")} AS white,
+               {tally("as_black", "0-1", "1/2-1/2", "1-0")} AS black
+        FROM (SELECT g.opening_name, g.eco, g.result, {where.as_white} AS as_white,
+                     {where.as_black} AS as_black, count(*) AS games,
+                     bool_or(g.white_id = ANY ({_SIMULATED}) OR g.black_id = ANY ({_SIMULATED}))
+                         AS simulated
+              FROM chess.games g WHERE {where.sql} GROUP BY 1, 2, 3, 4, 5) g
+        GROUP BY 1 ORDER BY games DESC, name
         """,
         *where.values,
     )

@@ -1,12 +1,13 @@
 """Grades: the moves that need them, storing them, and what they say of each agent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from plylab.core.grades import GradedGame, GradedPly
 from plylab.store.evaluations import Turnstile
 from plylab.store.pool import Database
+from plylab.store.sums import Sum, read_sums
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,25 +52,31 @@ class AgentQuality:
 
 async def agent_quality(db: Database, experiment_id: int) -> dict[int, AgentQuality]:
     """By agent id, over the graded games of the tournament. An agent with none is left out."""
-    rows = await db.fetch(
-        """
-        SELECT CASE color WHEN 'white' THEN g.white_id ELSE g.black_id END AS agent_id,
-               count(DISTINCT g.id), sum(moves), avg(accuracy),
-               sum(average_loss_cp * moves) / sum(moves),
-               sum(best), sum(good), sum(inaccuracies), sum(mistakes), sum(blunders),
-               sum(split_moves),
-               sum(candidates_loss * split_moves) / nullif(sum(split_moves), 0),
-               sum(reflect_loss * split_moves) / nullif(sum(split_moves), 0),
-               array_agg(DISTINCT engine ORDER BY engine), array_agg(DISTINCT depth ORDER BY depth)
-        FROM chess.games g
-        JOIN chess.graded_games d ON d.game_id = g.id
-        JOIN chess.graded_sides s ON s.game_id = g.id
-        WHERE g.experiment_id = $1 AND g.counted
-        GROUP BY 1
-        """,
-        experiment_id,
+    sums = await read_sums(db, experiment_id)
+    return {agent_id: _quality(own) for agent_id, own in sums.items() if "accuracy" in own}
+
+
+def _quality(sums: Mapping[str, Sum]) -> AgentQuality:
+    def mean(measure: str) -> float:
+        return sums[measure].total / sums[measure].n
+
+    def used(what: str) -> list[str]:
+        return [name.removeprefix(what) for name in sums if name.startswith(what)]
+
+    classes = ("best", "good", "inaccuracies", "mistakes", "blunders")
+    split = "candidates" in sums
+    return AgentQuality(
+        games=sums["accuracy"].games,
+        moves=sums["loss_cp"].n,
+        accuracy=mean("accuracy"),
+        average_loss_cp=mean("loss_cp"),
+        **{name: round(sums[name].total) for name in classes},
+        split_moves=sums["candidates"].n if split else 0,
+        candidates_loss=mean("candidates") if split else None,
+        reflect_loss=mean("reflect") if "reflect" in sums else None,
+        engines=sorted(used("engine ")),
+        depths=sorted(map(int, used("depth "))),
     )
-    return {agent_id: AgentQuality(*rest) for agent_id, *rest in rows}
 
 
 async def finished_moves(db: Turnstile, game_id: int) -> list[PlayedMove] | None:

@@ -28,20 +28,21 @@ SELECT g.id, e.name AS experiment, g.number, g.round, g.pair, g.status, g.result
 """
 
 
-async def experiments(db: Database, *, arenas: bool = True) -> list[Row]:
+async def experiments(db: Database, *, arenas: bool = True, least_finished: int = 0) -> list[Row]:
     """Every experiment: those with games first, the running ones before the rest, latest first."""
     rows = await db.fetch(
         """
         SELECT e.id, e.name, p.state
         FROM chess.experiments e JOIN chess.progress p ON p.experiment_id = e.id
-        WHERE $1 OR e.kind <> 'arena'
-        ORDER BY EXISTS (SELECT FROM chess.games WHERE experiment_id = e.id) DESC,
+        WHERE ($1 OR e.kind <> 'arena') AND p.games_finished >= $2
+        ORDER BY p.games_scheduled > 0 DESC,
                  p.state = 'running' DESC,
                  greatest(e.created_at, (SELECT max(started_at) FROM chess.games
                                          WHERE experiment_id = e.id)) DESC,
                  e.id DESC
         """,
         arenas,
+        least_finished,
     )
     return [dict(row) for row in rows]
 
@@ -65,7 +66,14 @@ async def boards(db: Database, experiment_id: int, limit: int) -> list[Row]:
         GAMES
         + """
         WHERE g.id = ANY (ARRAY(
-            SELECT id FROM chess.games WHERE experiment_id = $1 AND status <> 'scheduled'
+            SELECT id FROM (
+                SELECT id, status, started_at, finished_at FROM chess.games
+                WHERE experiment_id = $1 AND status IN ('active', 'set_aside')
+                UNION ALL
+                (SELECT id, status, started_at, finished_at FROM chess.games
+                 WHERE experiment_id = $1 AND status = 'finished'
+                 ORDER BY finished_at DESC NULLS LAST, started_at, id LIMIT $2)
+            ) begun
             ORDER BY status = 'active' DESC, finished_at DESC NULLS LAST, started_at, id LIMIT $2))
         ORDER BY g.status = 'active' DESC, g.finished_at DESC NULLS LAST, g.started_at, g.id
         """,

@@ -37,8 +37,9 @@ async def recent_events(db: Database, experiment_id: int, limit: int) -> list[Ro
                     jsonb_build_object('white', w.name, 'black', b.name, 'result', g.result,
                                        'termination', g.termination) AS data
              FROM (SELECT id, white_id, black_id, result, termination, finished_at FROM chess.games
-                   WHERE experiment_id = $1 AND finished_at IS NOT NULL AND gate_id IS NULL
-                   ORDER BY finished_at DESC, id DESC LIMIT $2) g
+                   WHERE experiment_id = $1 AND status = 'finished' AND finished_at IS NOT NULL
+                     AND gate_id IS NULL
+                   ORDER BY finished_at DESC NULLS LAST, id DESC LIMIT $2) g
              JOIN chess.agents w ON w.id = g.white_id JOIN chess.agents b ON b.id = g.black_id)
             UNION ALL
             (SELECT kind, game_id, at, data FROM chess.events

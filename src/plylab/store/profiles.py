@@ -23,17 +23,15 @@ PUBLIC_SETTINGS = (
     "random_share",
 )
 
-_OWN_GAMES = """
-SELECT g.*, CASE WHEN white_id = $1 THEN 'white' ELSE 'black' END AS colour,
-       CASE WHEN result = '1/2-1/2' THEN 'draw'
-            WHEN (result = '1-0') = (white_id = $1) THEN 'win'
-            WHEN result IS NOT NULL THEN 'loss' END AS outcome
-FROM chess.games g WHERE (white_id = $1 OR black_id = $1) AND gate_id IS NULL
+_AS_AGENT_SEES_IT = """
+CASE WHEN white_id = $1 THEN 'white' ELSE 'black' END AS colour,
+CASE WHEN result = '1/2-1/2' THEN 'draw'
+     WHEN (result = '1-0') = (white_id = $1) THEN 'win'
+     WHEN result IS NOT NULL THEN 'loss' END AS outcome
 """
 
-_LESSONS = """
-FROM chess.agents a JOIN chess.lessons l ON l.slice_id = a.slice_id
-WHERE a.id = $1 AND (l.id <= a.inherited_to OR l.agent_id = a.id)
+_BEGUN_LAST = """
+AND gate_id IS NULL AND status <> 'scheduled' ORDER BY started_at DESC NULLS LAST, id DESC LIMIT $2
 """
 
 
@@ -76,7 +74,11 @@ async def choices(db: Database, chosen: Sequence[int], most: int) -> list[dict[s
 async def results_by_colour(db: Database, agent_id: int) -> dict[tuple[str, str], int]:
     """Its counted games, by its colour and by win, draw or loss."""
     rows = await db.fetch(
-        f"SELECT colour, outcome, count(*) FROM ({_OWN_GAMES}) g WHERE counted GROUP BY 1, 2",
+        f"""
+        SELECT {_AS_AGENT_SEES_IT}, sum(games) FROM chess.game_counts
+        WHERE experiment_id = (SELECT experiment_id FROM chess.agents WHERE id = $1)
+          AND $1 IN (white_id, black_id) AND counted GROUP BY 1, 2
+        """,
         agent_id,
     )
     return {(colour, outcome): games for colour, outcome, games in rows}
@@ -88,8 +90,11 @@ async def recent_games(db: Database, agent_id: int, most: int) -> list[dict[str,
         f"""
         SELECT g.id, colour, outcome, status, termination, phase, ply, opening_name, s.accuracy,
                jsonb_build_object('id', o.id, 'name', o.name, 'simulated', o.simulated) AS opponent
-        FROM ({_OWN_GAMES} AND status <> 'scheduled'
-              ORDER BY started_at DESC NULLS LAST, id DESC LIMIT $2) g
+        FROM (SELECT *, {_AS_AGENT_SEES_IT} FROM (
+                  (SELECT * FROM chess.games WHERE white_id = $1 {_BEGUN_LAST})
+                  UNION ALL
+                  (SELECT * FROM chess.games WHERE black_id = $1 AND white_id <> $1 {_BEGUN_LAST})
+              ) own ORDER BY started_at DESC NULLS LAST, id DESC LIMIT $2) g
         JOIN chess.agents o ON o.id = CASE colour WHEN 'white' THEN black_id ELSE white_id END
         LEFT JOIN chess.graded_sides s ON s.game_id = g.id AND s.color = colour
         ORDER BY started_at DESC NULLS LAST, g.id DESC
@@ -143,18 +148,18 @@ async def turn_times(
     return times
 
 
-async def count_lessons(db: Database, agent_id: int) -> int:
-    count: int = await db.fetchval(f"SELECT count(*) {_LESSONS}", agent_id)
-    return count
-
-
 async def lessons(db: Database, agent_id: int, skip: int, most: int) -> list[dict[str, Any]]:
     """What it wrote or began with, newest first."""
     rows = await db.fetch(
-        f"""
+        """
         SELECT l.id, about, text, opponent, game_id, ply, motif, verified,
                l.id <= a.inherited_to AS inherited
-        {_LESSONS} ORDER BY l.id DESC OFFSET $2 LIMIT $3
+        FROM chess.agents a, LATERAL (
+            SELECT * FROM chess.lessons
+            WHERE slice_id = a.slice_id AND (id <= a.inherited_to OR agent_id = a.id)
+            ORDER BY id DESC OFFSET $2 LIMIT $3
+        ) l
+        WHERE a.id = $1 ORDER BY l.id DESC
         """,
         agent_id,
         skip,

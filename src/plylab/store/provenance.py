@@ -43,10 +43,10 @@ async def prompt_hashes(db: Database, experiment_id: int) -> dict[str, dict[str,
     """By agent and station, the hashes of the prompts sent, in order of first use."""
     rows = await db.fetch(
         """
-        SELECT a.name, station, prompt_hash FROM chess.calls c
+        SELECT a.name, station, prompt_hash FROM chess.call_totals c
         JOIN chess.agents a ON a.id = c.agent_id
-        WHERE c.experiment_id = $1 AND game_id IS NOT NULL AND generation_id IS NULL
-        GROUP BY 1, 2, 3 ORDER BY min(c.id)
+        WHERE c.experiment_id = $1 AND in_game AND generation_id IS NULL
+        GROUP BY 1, 2, 3 ORDER BY min(first_id)
         """,
         experiment_id,
     )
@@ -54,6 +54,19 @@ async def prompt_hashes(db: Database, experiment_id: int) -> dict[str, dict[str,
     for agent, station, prompt_hash in rows:
         hashes.setdefault(agent, {}).setdefault(station, []).append(prompt_hash)
     return hashes
+
+
+async def count_lessons(db: Database, agent_id: int) -> int:
+    """Those that it began with or has written."""
+    count: int = await db.fetchval(
+        """
+        SELECT (SELECT count(*) FROM chess.lessons
+                WHERE slice_id = a.slice_id AND (id <= a.inherited_to OR agent_id = a.id))
+        FROM chess.agents a WHERE a.id = $1
+        """,
+        agent_id,
+    )
+    return count
 
 
 async def memory_of(db: Database, agent_id: int) -> tuple[list[Lesson], list[Lesson]]:

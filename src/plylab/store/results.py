@@ -29,46 +29,31 @@ SELECT id, name, player, model, simulated,
 FROM chess.agents WHERE experiment_id = $1
 """
 
-_COUNTED = """
-WITH counted AS (
-    SELECT id, white_id, black_id, result, termination FROM chess.games
-    WHERE experiment_id = $1 AND counted
-)
+_OUTCOMES = """
+SELECT white_id, black_id, result, termination, sum(games)::bigint AS games
+FROM chess.game_totals WHERE experiment_id = $1 AND counted
+GROUP BY white_id, black_id, result, termination
 """
 
-_OUTCOMES = f"""{_COUNTED}
-SELECT white_id, black_id, result, termination, count(*) AS games
-FROM counted GROUP BY white_id, black_id, result, termination
+_TURNS = """
+SELECT agent_id, n AS turns, total::bigint AS rejected
+FROM chess.measures($1) WHERE measure = 'rejected'
 """
 
-_TURNS = f"""{_COUNTED}
-SELECT t.agent_id, count(*) AS turns, sum(t.rejected) AS rejected
-FROM counted g JOIN chess.turns t ON t.game_id = g.id GROUP BY t.agent_id
+_FALLBACKS = """
+SELECT agent_id, total::bigint AS moves FROM chess.measures($1) WHERE measure = 'fallback'
 """
 
-# A move's FEN is the position after it, so Black to move means that White made it.
-_FALLBACKS = f"""{_COUNTED}
-SELECT CASE split_part(m.fen, ' ', 2) WHEN 'b' THEN g.white_id ELSE g.black_id END AS agent_id,
-       count(*) AS moves
-FROM counted g JOIN chess.moves m ON m.game_id = g.id WHERE m.source = 'fallback' GROUP BY 1
+# Over `chess.call_totals`: what `plylab.results.spend` takes.
+SPEND_SUMS = """
+sum(calls) AS calls, sum(priced_calls) AS priced_calls,
+sum(unpriced_calls) AS unpriced_calls, sum(reserved_calls) AS reserved_calls,
+sum(reserved_usd) AS reserved_usd, sum(cost_usd) AS cost_usd, sum(notional_usd) AS notional_usd,
+coalesce(sum(calls) FILTER (WHERE generation_id IS NOT NULL), 0) AS evolution_calls,
+coalesce(sum(cost_usd) FILTER (WHERE generation_id IS NOT NULL), 0) AS evolution_usd
 """
-
-# A failed call costs nothing on any model, so its zero is no sign that the model has a price.
-SPEND_SUMS = {
-    "calls": "count(*)",
-    "priced_calls": """count(*) FILTER (WHERE reserved_usd IS NOT NULL
-                                           OR cost_usd IS NOT NULL AND state <> 'failed')""",
-    "unpriced_calls": "count(*) FILTER (WHERE cost_usd IS NULL AND reserved_usd IS NULL)",
-    "reserved_calls": "count(reserved_usd) FILTER (WHERE cost_usd IS NULL)",
-    "reserved_usd": "sum(reserved_usd) FILTER (WHERE cost_usd IS NULL)",
-    "cost_usd": "sum(cost_usd)",
-    "notional_usd": "sum(cost_usd) FILTER (WHERE notional)",
-    "evolution_calls": "count(generation_id)",
-    "evolution_usd": "sum(cost_usd) FILTER (WHERE generation_id IS NOT NULL)",
-}
 _SPENDING = f"""
-SELECT agent_id, {", ".join(f"coalesce({sql}, 0) AS {name}" for name, sql in SPEND_SUMS.items())}
-FROM chess.calls WHERE experiment_id = $1 GROUP BY agent_id
+SELECT agent_id, {SPEND_SUMS} FROM chess.call_totals WHERE experiment_id = $1 GROUP BY agent_id
 """
 
 _SET_ASIDE = """

@@ -38,25 +38,25 @@ class RecallRates:
 
 
 async def recall_rates(db: Database, experiment_id: int) -> list[RecallRates]:
-    """For each of the experiment's agents that has memory, leaving out gate games."""
+    """For each of the experiment's agents that has memory.
+
+    Lessons come from every game, but recalls only from those that count: recalls during training
+    say nothing of the test.
+    """
     rows = await db.fetch(
         """
-        WITH used AS (
-            SELECT agent_id, station, count(*) AS n, count(*) FILTER (WHERE hits > 0) AS hits,
-                   sum(hits) AS lessons
-            FROM chess.memory_events m JOIN chess.games g ON g.id = m.game_id
-            WHERE g.experiment_id = $1 AND g.gate_id IS NULL GROUP BY 1, 2
-        )
-        SELECT a.id, a.name, coalesce(p.n, 0), coalesce(p.hits, 0), coalesce(o.n, 0),
-               coalesce(o.hits, 0), coalesce(s.lessons, 0),
+        WITH used AS MATERIALIZED (SELECT * FROM chess.measures($1))
+        SELECT a.id, a.name, coalesce(p.n, 0), coalesce(p.total, 0)::bigint, coalesce(o.n, 0),
+               coalesce(o.total, 0)::bigint,
+               (SELECT coalesce(sum(hits), 0) FROM chess.memory_events
+                WHERE agent_id = a.id AND station = 'debrief'),
                (SELECT coalesce(jsonb_object_agg(mode, n), '{}') FROM (
                    SELECT mode, count(*) AS n FROM chess.debriefs
                    WHERE agent_id = a.id AND mode IS NOT NULL GROUP BY mode
                ) modes)
         FROM chess.agents a
-        LEFT JOIN used p ON p.agent_id = a.id AND p.station = 'recall_position'
-        LEFT JOIN used o ON o.agent_id = a.id AND o.station = 'recall_opponent'
-        LEFT JOIN used s ON s.agent_id = a.id AND s.station = 'debrief'
+        LEFT JOIN used p ON p.agent_id = a.id AND p.measure = 'recall_position'
+        LEFT JOIN used o ON o.agent_id = a.id AND o.measure = 'recall_opponent'
         WHERE a.experiment_id = $1 AND a.slice_id IS NOT NULL ORDER BY a.id
         """,
         experiment_id,

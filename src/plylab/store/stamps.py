@@ -6,12 +6,14 @@ from plylab.store.pool import Database
 
 # A row's xmin names the transaction that last wrote it, so a sum of them moves with any write.
 # Moves, turns and grades are written along with one of these rows, and are never read here.
+# Games that are finished or not begun show only through their counts and sums.
 _STAMPS = """
 SELECT e.id, p.state, p.games_finished, ARRAY[
     e.xmin::text::bigint,
-    (SELECT sum(g.xmin::text::bigint + coalesce(d.xmin::text::bigint, 0))
-     FROM chess.games g LEFT JOIN chess.graded_games d ON d.game_id = g.id
-     WHERE g.experiment_id = e.id),
+    (SELECT sum(xmin::text::bigint) FROM chess.games
+     WHERE experiment_id = e.id AND status IN ('active', 'set_aside')),
+    (SELECT sum(xmin::text::bigint) FROM chess.game_counts WHERE experiment_id = e.id),
+    (SELECT sum(xmin::text::bigint) FROM chess.unsummed_games WHERE experiment_id = e.id),
     (SELECT sum(a.xmin::text::bigint + coalesce(n.xmin::text::bigint, 0))
      FROM chess.agents a LEFT JOIN chess.generations n ON n.agent_id = a.id
      WHERE a.experiment_id = e.id),

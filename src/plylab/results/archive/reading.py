@@ -17,6 +17,7 @@ from plylab.store import archive as store
 from plylab.store.archive_tables import COPIED, Copied
 from plylab.store.experiments import experiment_id_of, lock_name, slice_names
 from plylab.store.pool import Connection, Pool
+from plylab.store.sums import sum_up
 
 # Their ids are held in memory.
 MOST_LINKED_ROWS = 5_000_000
@@ -121,7 +122,8 @@ class _Copy:
         await store.seal(conn, experiment_id, self._fresh["slices"].values())
         # Postgres has checked the columns. This tries what is inside the JSON ones.
         self.place = "its report cannot be made"
-        await load_findings(conn, experiment_id)
+        await sum_up(conn)
+        await load_findings(conn, experiment_id, most_hashed=0)
         return experiment_id
 
     async def _draw(self, table: str, old_ids: list[int]) -> None:

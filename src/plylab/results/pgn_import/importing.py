@@ -12,6 +12,7 @@ from plylab.results.pgn_import.tags import tidy
 from plylab.results.text import UNPRINTABLE, printable
 from plylab.store.imports import ImportedGame, Importer, refresh_statistics
 from plylab.store.pool import Pool
+from plylab.store.sums import sum_up
 
 MAX_BYTES = 200_000_000
 # Ratings come with a covariance for every two players.
@@ -63,6 +64,7 @@ async def import_pgn(
             raise NothingToImport(label, summary)
     if summary.imported > BATCH_GAMES:
         await refresh_statistics(pool)
+    await sum_up(pool)
     return summary
 
 

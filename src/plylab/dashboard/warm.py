@@ -1,0 +1,53 @@
+"""Keeps the figures of large experiments loaded, so that their first visitor does not wait."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from plylab.dashboard import cache
+from plylab.dashboard.agent_history import rating_histories
+from plylab.dashboard.costs import cached_costs
+from plylab.dashboard.field import load_field
+from plylab.dashboard.openings import opening_results
+from plylab.dashboard.site import Site
+from plylab.store import live
+from plylab.store.game_search import GameFilter
+
+EXPERIMENTS = 4  # running ones first, then the latest
+EVERY_S = 60
+
+_log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def kept_warm(site: Site) -> AsyncIterator[None]:
+    """They are loaded when the block begins."""
+
+    async def again_and_again() -> None:
+        while True:
+            await asyncio.sleep(EVERY_S)
+            await _load(site)
+
+    await _load(site)
+    task = asyncio.create_task(again_and_again())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def _load(site: Site) -> None:
+    try:
+        large = await live.experiments(site.pool, arenas=False, least_finished=cache.LARGE_GAMES)
+        for each in large[:EXPERIMENTS]:
+            await load_field(site, each["id"])
+            await rating_histories(site, each["id"])
+            await cached_costs(site, each["id"])
+        if large:
+            await cached_costs(site, None)
+            await opening_results(site, GameFilter(), families=True)
+    except Exception as error:
+        # A visitor's request will meet it again, and say what is wrong.
+        _log.debug("Figures failed to load ahead of a visit: %r", error)
