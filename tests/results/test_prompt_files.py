@@ -19,5 +19,6 @@ def test_any_text_survives_both_formats(text):
     toml = prompts_toml(generation)
 
     expected = {"agent": text, "generation": 1, "simulated": True, "prompts": prompts}
+    expected |= {"format": "plylab-prompts", "version": 1}
     assert tomllib.loads(toml) == json.loads(prompts_json(generation)) == expected
     assert not set(toml) & set("\x1b\x9b\r")

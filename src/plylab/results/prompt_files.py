@@ -7,6 +7,8 @@ from typing import Any
 from plylab.results.lineage import Generation, prompts_of
 from plylab.results.text import UNPRINTABLE
 
+FORMAT, VERSION = "plylab-prompts", 1
+
 
 def prompts_json(generation: Generation) -> str:
     return json.dumps({**_about(generation), "prompts": prompts_of(generation)}, indent=2) + "\n"
@@ -24,7 +26,8 @@ def prompts_toml(generation: Generation) -> str:
 def _about(generation: Generation) -> dict[str, Any]:
     record = generation.to_json()
     keys = ("agent", "generation", "parent", "state", "hash", "simulated", "placebo")
-    return {key: record[key] for key in keys if record[key] is not None}
+    known = {key: record[key] for key in keys if record[key] is not None}
+    return {"format": FORMAT, "version": VERSION, **known}
 
 
 def _key(key: str) -> str:
