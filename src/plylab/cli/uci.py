@@ -50,8 +50,7 @@ def _playable(spec: "ExperimentSpec", name: str) -> "AgentSpec":
         )
     if model := spec.model_of(agent):
         require_access(model, os.environ)
-    advised = agent.player == "assisted" or "engine" in agent.tools
-    needs_stockfish = advised or (agent.player == "engine" and not agent.command)
+    needs_stockfish = agent.engine_assisted or (agent.player == "engine" and not agent.command)
     if needs_stockfish and find_stockfish(os.environ) is None:
         raise BadInput(f"Agent {agent.name!r} needs Stockfish, which is missing. {INSTALL_HINT}")
     return agent
@@ -67,7 +66,7 @@ async def _converse(
 
     model = spec.model_of(agent)
     labels = " (simulated)" * bool(model and model.simulated)
-    labels += " (engine-assisted)" * (agent.player == "assisted" or "engine" in agent.tools)
+    labels += " (engine-assisted)" * agent.engine_assisted
     async with AsyncExitStack() as stack:
 
         async def load() -> "Contestant":

@@ -90,8 +90,7 @@ def _layer_problems(old: ExperimentSpec, new: ExperimentSpec) -> Iterator[str]:
 
 def _relies_on_grades(agent: AgentSpec) -> bool:
     graded_lessons = agent.writes_lessons and agent.lessons == "graded"
-    advised = "engine" in agent.tools or agent.player == "assisted"
-    return agent.evolution or graded_lessons or advised
+    return agent.evolution or graded_lessons or agent.engine_assisted
 
 
 def _changed(key: str, was: Any, now: Any) -> str:

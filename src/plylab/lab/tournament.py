@@ -201,8 +201,7 @@ class Tournament:
         return Referee(game, sides, self._journal, self.spec.max_plies, self._adjudicator())
 
     def _table_talk(self, agent: AgentSpec, wanted: bool) -> TableTalk | None:
-        informed = agent.player == "assisted" or "engine" in agent.tools
-        return TableTalk(self.spec.talk_chars, informed) if wanted else None
+        return TableTalk(self.spec.talk_chars, agent.engine_assisted) if wanted else None
 
     def _adjudicator(self) -> Adjudicator | None:
         if self.spec.adjudication is None or self._grader is None:

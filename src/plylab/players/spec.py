@@ -125,6 +125,11 @@ class AgentSpec(ModelSettings):
         return self.memory and not self.memory_frozen
 
     @property
+    def engine_assisted(self) -> bool:
+        """Whether its model is shown Stockfish's evaluations."""
+        return self.player == "assisted" or "engine" in self.tools
+
+    @property
     def learns(self) -> bool:
         return self.writes_lessons or self.evolution
 

@@ -132,7 +132,7 @@ class Arena:
             "player": spec.player,
             "model": spec.model,
             "simulated": _simulated(choice),
-            "engine_assisted": spec.player == "assisted" or "engine" in spec.tools,
+            "engine_assisted": spec.engine_assisted,
             "max_temperature": max_temperature,
             "efforts": list(traits.efforts) if traits else [],
         }

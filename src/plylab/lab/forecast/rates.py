@@ -14,17 +14,17 @@ from plylab.lab.forecast.spans import CENTRAL, Load, Span, exactly, span, within
 from plylab.lab.spec import ExperimentSpec
 from plylab.llm.choice import ModelChoice
 from plylab.llm.model import Usage
-from plylab.pipeline.prompts import shipped
+from plylab.pipeline.prompts import THINKING_STATIONS, shipped
 from plylab.players.spec import AgentSpec
 from plylab.store.usage import StationUsage
 
 # Chess notation makes more tokens than prose does.
 _TOKENS_PER_CHARACTER = 1 / span(4.2, 3, 2)
+_MOVE_TOKENS = 70  # a move and its reason
 _ANSWER_TOKENS = {
     "plan": 80,
     "candidates": 160,
     "reflect": 160,
-    "guarded": 70,
     "assisted": 100,
     "debrief": 300,
     "propose": 800,
@@ -92,7 +92,7 @@ def rates_of(spec: ExperimentSpec, agent: AgentSpec, usage: Sequence[StationUsag
 
 def _layer_tokens(agent: Mapping[str, Any], station: str) -> float:
     """What the layers add to an average request of a game."""
-    if station not in ("plan", "candidates", "reflect"):
+    if station not in THINKING_STATIONS:
         return 0
     recalled: float = min(agent.get("recall_tokens", 400), 400) / 3 if agent.get("memory") else 0
     return recalled + 10 * len(agent.get("tools", ())) + 100 * bool(agent.get("evolution"))
@@ -131,7 +131,7 @@ def _assumed(
     prompt = _characters(spec, agent, station) * _TOKENS_PER_CHARACTER + added * _ADDED
     if model.notional:
         prompt += _CLI_PREAMBLE_TOKENS
-    output = _ANSWER_TOKENS[station] * span(0.4, 1, 2)
+    output = _ANSWER_TOKENS.get(station, _MOVE_TOKENS) * span(0.4, 1, 2)
     if model.thinks:
         usual = _THINKING_TOKENS.get(agent.effort or "", _USUAL_THINKING_TOKENS)
         output += np.minimum(usual * span(0.2, 1, 3), model.thinking_budget or math.inf)

@@ -6,7 +6,7 @@ import chess
 
 from plylab.llm.model import Request
 from plylab.pipeline import describe, schemas
-from plylab.pipeline.prompts import shipped
+from plylab.pipeline.prompts import THINKING_STATIONS, shipped
 from plylab.players import assisted
 from plylab.players.assisted_tactics import captures, captures_in_words
 from plylab.players.spec import AgentSpec
@@ -30,8 +30,11 @@ def _position(plies: int) -> tuple[chess.Board, list[str], list[str]]:
 
 
 def move_stations(agent: AgentSpec) -> tuple[str, ...]:
-    """The stations that call the model for a move, in order."""
-    return ("plan", "candidates", "reflect") if agent.player == "pipeline" else (agent.player,)
+    """The stations that call the model for a move, in order.
+
+    A player that makes one call has one station and one prompt, both named after its kind.
+    """
+    return THINKING_STATIONS if agent.player == "pipeline" else (agent.player,)
 
 
 def move_request(agent: AgentSpec, station: str, plies: int, max_tokens: int) -> Request:
@@ -55,6 +58,5 @@ def move_request(agent: AgentSpec, station: str, plies: int, max_tokens: int) ->
         "plan": schemas.PLAN,
         "candidates": schemas.candidates(allowed),
         "reflect": schemas.choice_among_candidates(allowed),
-        "guarded": schemas.choice(allowed),
-    }[station]
+    }.get(station) or schemas.choice(allowed)
     return Request(shipped(station).text, "\n".join(lines), max_tokens, schema)
