@@ -19,11 +19,12 @@ from plylab.memory.motifs import MOTIFS, motifs_on
 from plylab.memory.similarity import packed_features
 from plylab.players.roster import Agent
 from plylab.players.spec import AgentSpec
-from plylab.store import experiments, slices
+from plylab.store import slices, submissions
 from plylab.store.locate import database_url
 from plylab.store.pool import open_pool
 
 LESSONS, POSITIONS, QUERIES = 100_000, 10_000, 500
+SPEC = {"schedule": {"timezone": "UTC"}}
 
 
 def boards(rng, count):
@@ -75,7 +76,7 @@ async def main(url):
     async with open_pool(url) as pool, pool.acquire() as conn:
         await slices.add_slice(pool, name, list(lessons(rng)), frozen=False, simulated=True)
         try:
-            experiment_id = await experiments.save_experiment(conn, name, {}, None)
+            experiment_id = await submissions.save_experiment(conn, name, "tournament", SPEC, None)
             [(agent_id,)] = await conn.fetch(
                 """
                 INSERT INTO chess.agents (experiment_id, name, player, slice_id, inherited_to)
@@ -85,7 +86,7 @@ async def main(url):
                 experiment_id,
                 name,
             )
-            agent = Agent(agent_id, AgentSpec(name="a", model="sim/club", memory=True), None)
+            agent = Agent(agent_id, AgentSpec(name="a", model="sim/club", memory=True), None, "a")
             learning = Learning(pool, None, 0)
             await timed_load(learning, agent, 1)
             memory = await timed_load(learning, agent, 2)

@@ -6,14 +6,14 @@ from plylab.book.openings import Opening
 from plylab.core.errors import BadInput
 from plylab.lab.openings import schedule
 from plylab.lab.spec import ExperimentSpec
-from plylab.store import experiments, generations
+from plylab.store import experiments, generations, submissions
 from plylab.store.pool import Connection
 
 
 async def add_missing_games(
     conn: Connection, experiment_id: int, spec: ExperimentSpec, book: Sequence[Opening]
 ) -> None:
-    stored = await experiments.scheduled_openings(conn, experiment_id)
+    stored = await submissions.scheduled_openings(conn, experiment_id)
     missing = []
     for game in schedule(spec, book):
         if game.number not in stored:
@@ -27,14 +27,14 @@ async def add_missing_games(
                 f"openings: {spec.openings} has changed since {spec.name!r} was created. Put the "
                 "book back as it was, or give the experiment a new name."
             )
-    await experiments.add_games(conn, experiment_id, missing)
+    await submissions.add_games(conn, experiment_id, missing)
 
 
 async def arrange_learning(conn: Connection, experiment_id: int, spec: ExperimentSpec) -> None:
     """Record the debriefs and generations that the games call for."""
     ids = (await experiments.load_experiment(conn, experiment_id)).agent_ids
     learners = [ids[agent.name] for agent in spec.agents if agent.writes_lessons]
-    await experiments.assign_debriefs(conn, experiment_id, learners)
+    await submissions.assign_debriefs(conn, experiment_id, learners)
     for agent in spec.agents:
         most = spec.evolution.max_generations
         await generations.set_due(conn, ids[agent.name], spec.batch_ends(agent), most)

@@ -22,7 +22,7 @@ from plylab.lab.seating import Seating
 from plylab.lab.spec import ExperimentSpec
 from plylab.pipeline import prompts
 from plylab.players.roster import Agent
-from plylab.store import experiments, generations
+from plylab.store import generations, submissions
 from plylab.store.games import load_game
 from plylab.store.generations import Generation
 from plylab.store.ledger import Accounts
@@ -153,7 +153,7 @@ class Evolving:
                 )
                 for game, (white, black) in zip(pair, (sides, sides[::-1]), strict=True)
             ]
-        await experiments.add_games(self._pool, self._accounts.experiment_id, wave)
+        await submissions.add_games(self._pool, self._accounts.experiment_id, wave)
 
     async def _fresh_openings(self, generation: Generation, seed: int) -> Sequence[Opening]:
         """Balanced lines in a seeded order, with those that the agent has met coming last."""

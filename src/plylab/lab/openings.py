@@ -14,7 +14,7 @@ from plylab.core.seeds import derive_seed
 from plylab.core.study import Phase
 from plylab.lab.pairings import Fixture
 from plylab.lab.spec import ExperimentSpec
-from plylab.store.experiments import NewGame
+from plylab.store.submissions import NewGame
 
 # A study that learns deals its book out, so that the test's openings are seen nowhere before it.
 _SHARES: dict[Phase, slice] = {

@@ -19,7 +19,7 @@ from plylab.llm.providers import require_access
 from plylab.pipeline import prompts
 from plylab.pipeline.tools import what_is_off
 from plylab.players.engine import EnginePlayer
-from plylab.store import experiments, generations
+from plylab.store import experiments, generations, submissions
 from plylab.store.control import is_stopped, resume_calibrations
 from plylab.store.games import reopen_set_aside
 from plylab.store.matches import arrange_match, is_decided
@@ -44,7 +44,7 @@ async def submit(
         await experiments.take_time(conn)
         await experiments.lock_name(conn, spec.name)
         old = await _begun_as(conn, spec)
-        experiment_id = await experiments.save_experiment(
+        experiment_id = await submissions.save_experiment(
             conn, spec.name, spec.kind, spec.stored(), payer_id
         )
         if file.text:
@@ -57,10 +57,10 @@ async def submit(
             await reopen_set_aside(conn, experiment_id)
             return experiment_id
         so_far = await arrange_schedule(conn, experiment_id, spec, old, file.folder)
-        await experiments.drop_games_after(conn, experiment_id, so_far.games if old else 0)
+        await submissions.drop_games_after(conn, experiment_id, so_far.games if old else 0)
         await _note_new_slices(conn, spec)
-        await experiments.drop_other_agents(conn, experiment_id, [a.name for a in spec.agents])
-        await experiments.save_agents(conn, experiment_id, _agents(spec))
+        await submissions.drop_other_agents(conn, experiment_id, [a.name for a in spec.agents])
+        await submissions.save_agents(conn, experiment_id, _agents(spec))
         await arrange_match(conn, experiment_id, spec.pairs if spec.match else None)
         stored = await experiments.load_experiment(conn, experiment_id)
         if stored.games_scheduled < so_far.games and not await is_decided(conn, experiment_id):
@@ -89,12 +89,12 @@ async def submit_arena(pool: Pool, file: ExperimentFile, env: Mapping[str, str])
             raise BadInput(
                 f"name: there is an experiment {spec.name!r}. Give this file another name."
             )
-        experiment_id = await experiments.save_experiment(
+        experiment_id = await submissions.save_experiment(
             conn, spec.name, "arena", spec.stored(), None
         )
         await record_version(conn, experiment_id, "file", file.text)
         await _note_new_slices(conn, spec)
-        await experiments.save_agents(conn, experiment_id, _agents(spec))
+        await submissions.save_agents(conn, experiment_id, _agents(spec))
         await _give_prompts(conn, await experiments.load_experiment(conn, experiment_id), spec)
     return experiment_id
 
@@ -115,10 +115,10 @@ async def _begun_as(conn: Connection, spec: ExperimentSpec) -> ExperimentSpec | 
     return ExperimentSpec.model_validate(stored.spec)
 
 
-def _agents(spec: ExperimentSpec) -> list[experiments.NewAgent]:
+def _agents(spec: ExperimentSpec) -> list[submissions.NewAgent]:
     arms = {agent.name: arm for agent, arm in spec.study.arms()} if spec.study else {}
     return [
-        experiments.NewAgent(
+        submissions.NewAgent(
             name=agent.name,
             player=agent.player,
             model=model.name if (model := spec.model_of(agent)) else None,

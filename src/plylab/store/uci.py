@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from plylab.core.errors import BadInput
-from plylab.store.experiments import NewAgent, lock_name, save_experiment
+from plylab.store.experiments import lock_name
 from plylab.store.pool import Database, Pool
+from plylab.store.submissions import NewAgent, save_experiment
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,11 +26,12 @@ from plylab.players.assisted import assistance
 from plylab.players.roster import Agent, Roster, Seat
 from plylab.players.spec import AgentSpec
 from plylab.store import uci as stored
-from plylab.store.experiments import NewAgent, slice_names
+from plylab.store.experiments import slice_names
 from plylab.store.ledger import Account, Accounts
 from plylab.store.locate import database_url
 from plylab.store.lookups import ToolUse
 from plylab.store.pool import Pool, open_pool
+from plylab.store.submissions import NewAgent
 from plylab.store.workers import kept_alive
 
 # How long leaving waits for replies that are already paid for.
