@@ -22,7 +22,7 @@ from benchmarks.performance.provider import provider
 MINUTES, SAMPLE_S = 20, 2
 # A pool opens and closes connections as it needs them, and an allocator keeps what it has freed.
 _NOISE = {"MB": 0.03, "connections": 0.15, "processes": 0, "open files": 0.15}
-_PAGES = ("/", "/api/dashboard", "/games", "/experiments/bench", "/agents/1", "/games/{game}")
+_PAGES = ("/", "/api/dashboard", "/games", "/experiments/1", "/agents/1", "/games/{game}")
 _NEWEST_GAME = "SELECT coalesce(max(id), 1) FROM chess.games WHERE status = 'finished'"
 
 _browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -40,11 +40,12 @@ async def _watched(
     connector, forever = aiohttp.TCPConnector(limit=0), aiohttp.ClientTimeout()
     async with aiohttp.ClientSession(connector=connector, timeout=forever) as session:
         streams = [await session.get(f"{address}/api/stream") for _ in heard]
-        watching = asyncio.gather(*map(watch, streams, heard))
+        watching = list(map(asyncio.create_task, map(watch, streams, heard)))
         load = await asyncio.to_thread(play, bench, url, *sizes)
         await asyncio.sleep(2)
-        watching.cancel()
-        await asyncio.wait([watching])
+        for viewer in watching:
+            viewer.cancel()
+        await asyncio.wait(watching)
     return load, heard
 
 

@@ -7,6 +7,7 @@ import pytest
 from plylab.lab.replay.experiment import replay
 from plylab.lab.replay.layers import recorded_tools
 from plylab.store.provenance import record_version
+from tests.support.transcripts import unpack
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import CutOff, Status, default_script
 
@@ -54,6 +55,8 @@ async def test_an_untidy_record_replays_and_no_alteration_of_it_does(lab, server
     server.script = untidy
     learner = agent("a", "pipeline", memory=True, lessons="result", tools=["book"])
     experiment_id = await played(lab, experiment(server, learner, agent("b"), pairs=2))
+    assert (await replay(lab.pool, experiment_id)).matches
+    await unpack(lab.pool)
     # As after a takeover: every request has a later answer that the game did not use.
     await lab.pool.execute(
         """
@@ -87,6 +90,7 @@ async def test_placebos_fallbacks_caps_and_unfinished_games_replay(lab, server):
     learner = agent("a", "pipeline", memory=True, lessons="result", memory_placebo=True)
     data = experiment(server, learner, agent("z", "random"), pairs=2, out_of_tries="random")
     experiment_id = await played(lab, data)
+    await unpack(lab.pool)
     # What a cap just before `reflect` leaves, and then a game that stopped after two plies.
     await lab.pool.execute(
         """
@@ -132,6 +136,7 @@ async def test_an_assisted_player_replays_from_its_engines_recorded_lines(lab, s
     experiment_id = await played(lab, experiment(server, *agents, tools={"engine_depth": 1}))
 
     found = await replay(lab.pool, experiment_id)
+    await unpack(lab.pool)
     await lab.pool.execute("UPDATE chess.turns SET stations = stations #- '{0,input,lines,0}'")
     altered = await replay(lab.pool, experiment_id)
 

@@ -13,6 +13,7 @@ from plylab.players.roster import Agent
 from plylab.players.spec import AgentSpec
 from plylab.store.lessons import store_debrief
 from plylab.store.slices import recall_rates
+from tests.support.transcripts import stations, unpack
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import Hang, default_script
 
@@ -60,11 +61,12 @@ async def test_a_game_sees_exactly_the_lessons_of_earlier_rounds(lab, server):
         """
         SELECT g.round, array_agg(DISTINCT source.round) FILTER (WHERE l.id IS NOT NULL)
         FROM chess.games g
-        JOIN chess.stations s ON s.game_id = g.id AND s.station = 'recall_opponent'
+        JOIN jsonb_to_recordset($1) AS s (game_id bigint, output jsonb) ON s.game_id = g.id
         LEFT JOIN chess.lessons l ON s.output -> 'lessons' @> to_jsonb(l.id)
         LEFT JOIN chess.games source ON source.id = l.game_id
         GROUP BY g.id ORDER BY g.number
-        """
+        """,
+        await stations(lab.pool, "recall_opponent"),
     )
     assert [tuple(row) for row in recalled] == [
         *[(1, None)] * 2,
@@ -95,6 +97,7 @@ async def test_results_depend_on_neither_concurrency_nor_the_number_of_workers(l
             name,
         )
 
+    await unpack(lab.pool)
     alone = await requests("alone")
     assert any("Your lessons" in row["request"] for row in alone)
     assert alone == await requests("shared")

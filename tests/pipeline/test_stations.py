@@ -5,6 +5,9 @@ import chess
 import pytest
 
 from plylab.pipeline import describe
+from plylab.results.table_reading import table_batches
+from plylab.store.table_rows import Selection
+from plylab.store.tables import CALLS, STATIONS
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import default_script
 
@@ -26,20 +29,29 @@ def against_random(server, **keys):
     return experiment(server, agent("a", "pipeline", **layers), agent("z", "random"), **keys)
 
 
+def stored(url, table):
+    names = [column.name for column in table.columns]
+    batches = table_batches(url, table, 1, Selection())
+    return [dict(zip(names, row, strict=True)) for rows in batches for row in rows]
+
+
 def asked(server, station):
     return [seen for seen in server.seen if station_of(seen) == station]
 
 
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
-async def test_each_station_is_stored_with_its_replies_tokens_and_cost(lab, server, api):
+async def test_each_station_is_stored_with_its_replies_tokens_and_cost(
+    lab, server, api, database_url
+):
     report = await lab.run(against_random(server, api=api, max_plies=2))
 
-    rows = await lab.pool.fetch("SELECT * FROM chess.stations WHERE ply = 1 ORDER BY place")
+    rows = [row for row in stored(database_url, STATIONS) if row["ply"] == 1]
     assert [row["station"] for row in rows] == NINE
     assert [row["station"] for row in rows if row["calls"]] == ["plan", "candidates", "reflect"]
     plan = rows[4]
-    assert json.loads(plan["replies"][0])["plan"] == plan["output"]["plan"]
-    assert plan["input"] == {"prompt": "plan", "version": 1}
+    reply = next(c["reply"] for c in stored(database_url, CALLS) if c["station"] == "plan")
+    assert json.loads(reply)["plan"] == json.loads(plan["output"])["plan"]
+    assert json.loads(plan["input"]) == {"prompt": "plan", "version": 1}
     assert min(plan["input_tokens"], plan["output_tokens"], plan["cost_usd"]) > 0
     assert report.cost_usd == pytest.approx(float(server.bill_usd), abs=1e-9)
 
@@ -89,7 +101,7 @@ async def test_a_forced_move_costs_no_call(lab, server, tmp_path, player):
     assert [tuple(move) for move in moves] == [("Kxg2", "forced")] * 2
 
 
-async def test_verify_asks_again_only_when_nothing_legal_is_left(lab, server):
+async def test_verify_asks_again_only_when_nothing_legal_is_left(lab, server, database_url):
     def script(seen):
         if station_of(seen) != "candidates":
             return default_script(seen)
@@ -103,13 +115,14 @@ async def test_verify_asks_again_only_when_nothing_legal_is_left(lab, server):
     assert re.search(r"- Ke2: .+\n- Bc4: .+", again.user)
     [reflect] = asked(server, "reflect")
     assert reflect.user.endswith("Candidates:\n- e4: x")
-    verify = await lab.pool.fetchrow("SELECT * FROM chess.stations WHERE station = 'verify'")
+    [verify] = [row for row in stored(database_url, STATIONS) if row["station"] == "verify"]
     assert verify["calls"] == 1
-    assert [r["answer"] for r in verify["output"]["rejections"]] == ["Ke2", "Bc4", "Qh5"]
+    rejections = json.loads(verify["output"])["rejections"]
+    assert [r["answer"] for r in rejections] == ["Ke2", "Bc4", "Qh5"]
 
 
 @pytest.mark.parametrize("failing", ["candidates", "reflect"])
-async def test_a_station_that_runs_out_of_tries_forfeits(lab, server, failing):
+async def test_a_station_that_runs_out_of_tries_forfeits(lab, server, failing, database_url):
     server.script = lambda seen: (
         '{"move": "Ke2"}' if station_of(seen) == failing else default_script(seen)
     )
@@ -119,7 +132,7 @@ async def test_a_station_that_runs_out_of_tries_forfeits(lab, server, failing):
     first, _ = await lab.games()
     assert (first["result"], first["termination"]) == ("0-1", "forfeit")
     assert len(asked(server, failing)) == 3
-    assert await lab.pool.fetchval("SELECT count(*) FROM chess.stations") == 9
+    assert len(stored(database_url, STATIONS)) == 9
 
 
 async def test_constrained_moves_are_listed_in_the_schema(lab, server):

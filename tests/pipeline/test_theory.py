@@ -8,6 +8,7 @@ from plylab.pipeline.theory import find_theory
 from plylab.pipeline.tools_theory import Library
 from plylab.players.spec import AgentSpec
 from plylab.store.theory import NoteRow, add_notes, remove_collection
+from tests.support.transcripts import unpack
 from tests.support.lab import agent, experiment, station_of
 
 
@@ -64,6 +65,7 @@ async def test_an_agent_reads_bounded_theory_and_its_games_replay_without_it(lab
 
     assert await remove_collection(lab.pool, "mine") == 1
     assert (await replay(lab.pool, experiment_id)).mismatches == []
+    await unpack(lab.pool)
     await lab.pool.execute(
         "UPDATE chess.turns SET stations = replace(stations::text, 'Centre.', 'Wing.')::jsonb"
     )

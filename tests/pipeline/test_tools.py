@@ -16,6 +16,7 @@ from plylab.pipeline import tools
 from plylab.pipeline.tools import Toolshed, what_is_off
 from plylab.pipeline.tools_spec import ToolsSpec
 from plylab.store.lookups import BookExits, book_exits
+from tests.support.transcripts import stations
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.lichess_server import TOKEN, LichessServer, Raw, evaluated, explored, probed
 from tests.support.provider_server import Status, default_script
@@ -70,8 +71,7 @@ def last_section(server, station):
 
 
 async def outputs(lab, station):
-    query = "SELECT output FROM chess.stations WHERE station = $1 ORDER BY game_id, ply"
-    return [row[0] for row in await lab.pool.fetch(query, station)]
+    return [record["output"] for record in await stations(lab.pool, station)]
 
 
 async def test_with_a_token_the_book_is_the_explorers_until_it_runs_out(lab, server, site):
@@ -210,13 +210,15 @@ async def test_checks_and_the_book_exit_survive_a_resume(lab, server):
     assert set(requests(server, "reflect")) == whole
     rows = await lab.pool.fetch(
         """
-        SELECT ARRAY(SELECT ply FROM chess.stations
-                     WHERE game_id = g.id AND output ? 'engine' ORDER BY ply),
-               ARRAY(SELECT ply FROM chess.book_exits WHERE game_id = g.id ORDER BY ply)
+        SELECT id, ARRAY(SELECT ply FROM chess.book_exits WHERE game_id = g.id ORDER BY ply)
         FROM chess.games g
         """
     )
-    assert [tuple(row) for row in rows] == [([2, 3, 4, 5], [2, 3])] * 4
+    checks = [record for record in await stations(lab.pool) if "engine" in record["output"]]
+    assert [
+        ([check["ply"] for check in checks if check["game_id"] == game], exits)
+        for game, exits in rows
+    ] == [([2, 3, 4, 5], [2, 3])] * 4
 
 
 @pytest.mark.stockfish

@@ -19,6 +19,7 @@ from plylab.store.experiments import running_experiments
 from plylab.store.pool import open_pool
 from plylab.store.provenance import record_version
 from tests.evolution.test_loop import SMALL, coachable
+from tests.support.transcripts import unpack
 from tests.support.lab import agent, experiment
 
 RANDOM = experiment(None, agent("y", "random"), agent("z", "random"))
@@ -160,6 +161,7 @@ async def test_no_planted_secret_is_in_the_archive(lab, server):
     )
     await lab.pool.execute("UPDATE chess.agents SET spec = spec || $1", settings)
     await lab.pool.execute("UPDATE chess.games SET detail = $1", text)
+    await unpack(lab.pool)
     await lab.pool.execute("UPDATE chess.calls SET error = $1, thinking = $2", text, env["MY_GATE"])
 
     files = members(await exported(lab, experiment_id, env))

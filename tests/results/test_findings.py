@@ -34,8 +34,7 @@ async def findings(pool):
         recall = {"station": "recall_position", "elapsed_ms": 1, "hits": hits}
         await rows.insert(pool, "memory_events", **mine | recall)
     await rows.insert(pool, "debriefs", done=True, mode="result", **mine)
-    left = [{"station": "research", "output": {"left_book": True}}]
-    await rows.add_turn(pool, game, 7, a, stations=left)
+    await rows.add_turn(pool, game, 7, a, left_book=True)
 
     await rows.add_generation(pool, b, 0)
     parent = await rows.add_generation(pool, a, 0)

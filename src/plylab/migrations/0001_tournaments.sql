@@ -117,11 +117,13 @@ CREATE TABLE chess.games (
     ply           integer NOT NULL DEFAULT 0,  -- moves stored so far, the opening's included
     fen           text NOT NULL,               -- the position after them
     epoch         integer NOT NULL DEFAULT 0,  -- raised by each worker that takes the game
+    unpacked      boolean NOT NULL DEFAULT false,  -- its texts await their transcript
     started_at    timestamptz,
     finished_at   timestamptz,
     UNIQUE NULLS NOT DISTINCT (experiment_id, gate_id, number)
 );
 CREATE INDEX games_open ON chess.games (experiment_id, number) WHERE status <> 'finished';
+CREATE INDEX games_to_pack ON chess.games (id) WHERE unpacked AND status = 'finished';
 CREATE INDEX games_gate ON chess.games (gate_id) WHERE gate_id IS NOT NULL;
 CREATE INDEX games_white ON chess.games (white_id);
 CREATE INDEX games_black ON chess.games (black_id);
@@ -147,7 +149,8 @@ CREATE TABLE chess.turns (
     rejected   smallint NOT NULL,  -- answers that were not a legal move
     loose      boolean NOT NULL,   -- the move was understood, but loosely written
     rationale  text NOT NULL,
-    stations   jsonb NOT NULL,     -- a list of plylab.core.player.StationRecord
+    left_book  boolean NOT NULL DEFAULT false,
+    stations   jsonb,  -- a list of plylab.core.player.StationRecord; null once in a transcript
     PRIMARY KEY (game_id, ply)
 );
 
@@ -179,7 +182,8 @@ CREATE TABLE chess.calls (
     state              text NOT NULL DEFAULT 'pending'
                        CHECK (state IN ('pending', 'answered', 'failed', 'unknown')),
     prompt_hash        text NOT NULL,
-    request            text NOT NULL,  -- the part after the prompt
+    -- The part after the prompt. Null, with reply and thinking, once they are in a transcript.
+    request            text,
     max_tokens         integer NOT NULL,
     reply              text,
     thinking           text,
@@ -199,6 +203,17 @@ CREATE INDEX calls_ply ON chess.calls (game_id, ply);
 CREATE INDEX calls_agent ON chess.calls (experiment_id, agent_id);
 CREATE INDEX calls_generation ON chess.calls (generation_id) WHERE generation_id IS NOT NULL;
 CREATE INDEX calls_pending ON chess.calls (experiment_id) WHERE state = 'pending';
+
+-- A finished game's texts: plylab.store.transcripts.Transcript, as JSON under Zstandard.
+CREATE TABLE chess.transcripts (
+    game_id bigint PRIMARY KEY REFERENCES chess.games ON DELETE CASCADE,
+    packed  bytea NOT NULL
+);
+ALTER TABLE chess.transcripts ALTER packed SET STORAGE EXTERNAL;
+
+-- A row that is packed leaves a dead one many times its size, which should be reused soon.
+ALTER TABLE chess.calls SET (autovacuum_vacuum_scale_factor = 0.01);
+ALTER TABLE chess.turns SET (autovacuum_vacuum_scale_factor = 0.01);
 
 -- The lessons that an agent owes for a game. Its later rounds wait until they are written.
 CREATE TABLE chess.debriefs (
@@ -251,20 +266,3 @@ LATERAL (SELECT EXISTS (SELECT FROM chess.debriefs d JOIN chess.agents a ON a.id
                         WHERE a.experiment_id = e.id AND n.state IN ('due', 'gating'))
              OR EXISTS (SELECT FROM chess.matches WHERE experiment_id = e.id AND verdict IS NULL)
              AS owed) d;
-
--- Each station of each turn, with what its model calls said and cost.
-CREATE VIEW chess.stations AS
-SELECT t.game_id, t.ply, t.agent_id, s.place, s.station, s.input, s.output, s.summary,
-       s.elapsed_ms, c.*
-FROM chess.turns t,
-LATERAL ROWS FROM (jsonb_to_recordset(t.stations) AS (
-    station text, input jsonb, output jsonb, summary text, elapsed_ms real
-)) WITH ORDINALITY AS s (station, input, output, summary, elapsed_ms, place),
-LATERAL (SELECT count(*) AS calls,
-                coalesce(array_agg(reply ORDER BY id) FILTER (WHERE reply IS NOT NULL), '{}')
-                    AS replies,
-                sum(input_tokens + cache_read_tokens + cache_write_tokens) AS input_tokens,
-                sum(output_tokens) AS output_tokens,
-                CASE WHEN count(*) = 0 THEN 0 ELSE sum(cost_usd) END AS cost_usd
-         FROM chess.calls
-         WHERE game_id = t.game_id AND ply = t.ply AND station = s.station) c;

@@ -17,10 +17,5 @@ CREATE TABLE chess.lichess_lease (
 );
 INSERT INTO chess.lichess_lease DEFAULT VALUES;
 
--- The mark is stored with its turn, so the two cannot disagree. The index spares a report from
--- reading every turn's stations.
-CREATE INDEX turns_left_book ON chess.turns (game_id) INCLUDE (ply, agent_id)
-    WHERE stations @> '[{"station": "research", "output": {"left_book": true}}]';
-CREATE VIEW chess.book_exits AS
-SELECT game_id, ply, agent_id FROM chess.turns
-WHERE stations @> '[{"station": "research", "output": {"left_book": true}}]';
+CREATE INDEX turns_left_book ON chess.turns (game_id) INCLUDE (ply, agent_id) WHERE left_book;
+CREATE VIEW chess.book_exits AS SELECT game_id, ply, agent_id FROM chess.turns WHERE left_book;

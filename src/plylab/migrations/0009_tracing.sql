@@ -7,7 +7,7 @@ CREATE INDEX turns_untraced ON chess.turns (game_id, ply) WHERE NOT traced;
 
 -- The state in which it was delivered. A call given up as unknown may yet be answered.
 ALTER TABLE chess.calls ADD traced_as text NOT NULL DEFAULT 'pending';
-CREATE INDEX calls_untraced ON chess.calls (id) WHERE traced_as <> state;
+CREATE INDEX calls_untraced ON chess.calls (game_id, id) WHERE traced_as <> state;
 
 -- One row, which a worker leases for each batch. A dead worker's lease runs out by itself.
 CREATE TABLE chess.tracing (

@@ -1,12 +1,10 @@
 """Reading all of an experiment's rows, and storing such rows as a new experiment."""
 
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from typing import Any
 
 from plylab.store.archive_tables import Copied
 from plylab.store.pool import Connection
-
-Row = dict[str, Any]
+from plylab.store.transcripts import Row, Transcripts
 
 
 async def columns_of(conn: Connection, table: Copied) -> dict[str, str]:
@@ -31,9 +29,12 @@ async def rows_of(
         + ("::text" if kind == "numeric" else "")
         for name, kind in columns.items()
     )
+    if table.name == "calls":
+        values += ", 'id', t.id"
     query = f"SELECT jsonb_build_object({values}) FROM chess.{table.name} t {table.rows}"
+    transcripts = Transcripts(conn)
     async for (row,) in conn.cursor(query, experiment_id, prefetch=200):
-        yield row
+        yield await transcripts.whole(row)
 
 
 async def draw_ids(conn: Connection, table: str, count: int) -> list[int]:

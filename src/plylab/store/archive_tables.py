@@ -94,6 +94,7 @@ COPIED = (
         f"{_OWN} ORDER BY t.id",
         {"id": "games", **_EXPERIMENT, "white_id": "agents", "black_id": "agents"}
         | dict.fromkeys(("gate_id", "white_generation_id", "black_generation_id"), "generations"),
+        computed={"unpacked": "EXISTS (SELECT FROM chess.turns WHERE game_id = t.id)"},
         sensitive=("detail",),
     ),
     Copied("imported_games", _BY_GAME, _GAME | _EXPERIMENT, sensitive=("tags",)),
@@ -107,7 +108,7 @@ COPIED = (
     ),
     Copied(
         "calls",
-        f"{_OWN} ORDER BY t.id",
+        f"{_OWN} ORDER BY t.game_id NULLS FIRST, t.id",
         {**_EXPERIMENT, **_AGENT, **_GAME, "generation_id": "generations"},
         computed={"worker_id": "0", "traced_as": "t.state"},
         dropped=("id",),
@@ -132,6 +133,7 @@ COPIED = (
 
 LEFT_OUT = {
     "calibrations": "it would join the history of whatever has its subject's name",
+    "transcripts": "their texts are written out with the calls and turns",
     "schedules": "an archive never plays again",
     "arena_games": "an arena cannot be archived",
     "arena_inputs": "an arena cannot be archived",

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from plylab.store.export import GameNotes, MoveNote
 from plylab.store.live import RECENT_EVENTS, Row
 from plylab.store.pool import Database
+from plylab.store.transcripts import Transcripts
 
 _GRADE = """
 (SELECT jsonb_build_object(
@@ -102,21 +103,23 @@ async def engine_lines(db: Database, game_id: int, ply: int) -> Row | None:
 async def turn(db: Database, game_id: int, ply: int) -> Row | None:
     row = await db.fetchrow(
         """
-        SELECT t.rationale, t.stations, a.spec -> 'memory_placebo' = 'true' IS TRUE AS placebo
+        SELECT game_id, ply, t.rationale, t.stations,
+               a.spec -> 'memory_placebo' = 'true' IS TRUE AS placebo
         FROM chess.turns t LEFT JOIN chess.agents a ON a.id = t.agent_id
         WHERE game_id = $1 AND ply = $2
         """,
         game_id,
         ply,
     )
-    return dict(row) if row else None
+    return await Transcripts(db).whole(dict(row)) if row else None
 
 
 async def calls(db: Database, game_id: int, ply: int) -> list[Row]:
     """A ply's model calls, in the order they were sent."""
     rows = await db.fetch(
         """
-        SELECT c.id, station, model, state, p.text AS prompt, request, reply, thinking, stop, error,
+        SELECT c.id, game_id, station, model, state, p.text AS prompt, request, reply, thinking,
+               stop, error,
                input_tokens + coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0)
                    AS input_tokens,
                cache_read_tokens, output_tokens, cost_usd::float8, notional, elapsed_ms
@@ -126,7 +129,7 @@ async def calls(db: Database, game_id: int, ply: int) -> list[Row]:
         game_id,
         ply,
     )
-    return [dict(row) for row in rows]
+    return await Transcripts(db).all_whole(rows)
 
 
 async def lessons(db: Database, ids: Collection[int]) -> dict[int, Row]:

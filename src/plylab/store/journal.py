@@ -59,6 +59,7 @@ WITH entry AS (
     SET ply = coalesce(e.ply, g.ply), fen = coalesce(e.fen, g.fen),
         eco = coalesce(e.eco, g.eco), opening_name = coalesce(e.name, g.opening_name),
         crashes = CASE WHEN e.ply IS NULL THEN g.crashes ELSE 0 END,
+        unpacked = g.unpacked OR e.turn IS NOT NULL,
         result = e.result, termination = e.termination, detail = e.detail,
         status = CASE WHEN e.termination IS NULL THEN 'active' ELSE 'finished' END,
         finished_at = CASE WHEN e.termination IS NOT NULL THEN now() END
@@ -85,8 +86,8 @@ WITH entry AS (
     )
 ), thought AS (
     INSERT INTO chess.turns
-        (game_id, ply, agent_id, elapsed_ms, rejected, loose, rationale, stations)
-    SELECT * FROM turn
+        (game_id, ply, agent_id, elapsed_ms, rejected, loose, rationale, stations, left_book)
+    SELECT *, stations @> '[{"station": "research", "output": {"left_book": true}}]' FROM turn
 ), talked AS (
     INSERT INTO chess.talk (game_id, ply, remark, narration, engine_informed)
     SELECT h.id, (h.turn ->> 'ply')::integer, t.*

@@ -70,7 +70,7 @@ class Accounts:
     async def for_game(self, game: Game) -> "Account":
         """The game's account, knowing what was bought for its next ply or for its debriefs."""
         charged_to = {"game_id": game.id, "epoch": game.epoch, "generation_id": game.gate_id}
-        where = "game_id = $1 AND (ply > $2 OR ply IS NULL)"
+        where = "game_id = $1 AND (ply > $2 OR ply IS NULL) AND request IS NOT NULL"
         account = await self._open(charged_to, where, game.id, len(game.ucis))
         return (
             account if self.warn_usd is None else WatchfulAccount(self, charged_to, account.answers)

@@ -37,11 +37,10 @@ class ToolUse:
 
 
 async def tool_use(db: Database, game_id: int, color: chess.Color) -> ToolUse:
-    """From the stored turns. A side is told by its plies: in a gate, one agent plays both."""
+    """In an unfinished game. A side is told by its plies: in a gate, one agent plays both."""
     [row] = await db.fetch(
         """
-        SELECT count(*) FILTER (
-                   WHERE t.stations @> '[{"station": "research", "output": {"left_book": true}}]'),
+        SELECT count(*) FILTER (WHERE left_book),
                count(*) FILTER (
                    WHERE t.stations @> '[{"station": "verify", "output": {"notes": []}}]')
         FROM chess.turns t JOIN chess.games g ON g.id = t.game_id

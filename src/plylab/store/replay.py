@@ -10,12 +10,13 @@ from asyncpg import Record
 from plylab.core.lessons import Lesson
 from plylab.store.games import Game, load_game
 from plylab.store.pool import Database
+from plylab.store.transcripts import Row, Transcripts
 
 # Only those that the agent could see: inherited, or its own from an earlier round.
 _RECALLED = """
 SELECT a.id AS agent_id, l.id, l.about, l.text, l.opponent
 FROM (SELECT DISTINCT agent_id, jsonb_path_query(stations, '$[*].output.lessons[*]') AS lesson
-      FROM chess.turns WHERE game_id = $1) r
+      FROM jsonb_to_recordset($1) AS t (agent_id integer, stations jsonb)) r
 JOIN chess.agents a ON a.id = r.agent_id
 JOIN chess.lessons l ON l.slice_id = a.slice_id
  AND l.id = CASE WHEN jsonb_typeof(r.lesson) = 'number' THEN r.lesson::bigint END
@@ -45,8 +46,8 @@ class GameRecord:
     counted: bool
     gate: int | None  # the number of the generation under test
     moves: Mapping[int, Record]
-    turns: Mapping[int, Record]
-    calls: Mapping[int, Sequence[Record]]  # the answered ones, newest first
+    turns: Mapping[int, Row]
+    calls: Mapping[int, Sequence[Row]]  # the answered ones, newest first
     lessons: Mapping[tuple[int, int], Lesson]  # by agent and lesson
 
 
@@ -95,21 +96,25 @@ async def read_record(db: Database, game_id: int) -> GameRecord:
         game_id,
     )
     moves = await db.fetch("SELECT * FROM chess.moves WHERE game_id = $1", game_id)
-    turns = await db.fetch("SELECT * FROM chess.turns WHERE game_id = $1", game_id)
-    calls: dict[int, list[Record]] = defaultdict(list)
+    transcripts = Transcripts(db)
+    turns = await transcripts.all_whole(
+        await db.fetch("SELECT * FROM chess.turns WHERE game_id = $1", game_id)
+    )
+    calls: dict[int, list[Row]] = defaultdict(list)
     for call in await db.fetch(
         """
-        SELECT ply, agent_id, station, p.text AS prompt, request, reply, stop
+        SELECT id, game_id, ply, agent_id, station, p.text AS prompt, request, reply, stop
         FROM chess.calls LEFT JOIN chess.prompts p ON p.hash = prompt_hash
         WHERE game_id = $1 AND ply IS NOT NULL AND state = 'answered' ORDER BY id DESC
         """,
         game_id,
     ):
-        calls[call["ply"]].append(call)
+        calls[call["ply"]].append(await transcripts.whole(dict(call)))
+    recalls = [{key: turn[key] for key in ("agent_id", "stations")} for turn in turns]
     lessons = {
         (agent_id, lesson_id): Lesson(about, text, opponent, id=lesson_id)
         for agent_id, lesson_id, about, text, opponent in await db.fetch(
-            _RECALLED, game_id, game.round
+            _RECALLED, recalls, game.round
         )
     }
     return GameRecord(

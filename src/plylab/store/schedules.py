@@ -80,18 +80,3 @@ async def lift_pauses(db: Database) -> None:
         WHERE retry_at <= chess.now()
         """
     )
-
-
-async def prune(db: Database) -> None:
-    """Drop what only mattered while it was news. The games' own rows keep all of it."""
-    await db.execute(
-        """
-        WITH logged AS (DELETE FROM chess.pgqueuer_log WHERE created < now() - interval '1 day')
-        DELETE FROM chess.events WHERE id < (
-            SELECT coalesce(
-                (SELECT min(id) FROM chess.events WHERE at > now() - interval '7 days'),
-                (SELECT max(id) FROM chess.events)
-            )
-        )
-        """
-    )

@@ -6,7 +6,7 @@ from plylab.store.pool import Database
 
 
 async def last_strategy(db: Database, game_id: int, color: chess.Color) -> str | None:
-    """The latest that this side stated in the game's stored turns."""
+    """The latest that this side stated in a game that is not finished."""
     strategy: str | None = await db.fetchval(
         """
         SELECT strategy FROM chess.turns t JOIN chess.games g ON g.id = t.game_id,

@@ -1,12 +1,17 @@
 """What a table is, and how its rows are read: synchronously, in batches, from one snapshot."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import lru_cache
+from itertools import islice
 from typing import Any, Literal
 
 import psycopg
+from psycopg.rows import dict_row
 
 from plylab.core.errors import Paused
+from plylab.store.transcripts import PACKED, Row, Transcript, is_packed
 
 Kind = Literal["integer", "float", "boolean", "text", "time", "json"]
 Rows = list[tuple[Any, ...]]
@@ -28,6 +33,14 @@ class Column:
 
 
 @dataclass(frozen=True, slots=True)
+class Transcribed:
+    """For a table of texts that may be in transcripts. Its query must go game by game."""
+
+    also: str  # what to select beside the columns, to restore a call or a turn
+    rows_of: Callable[[Row], Iterable[Row]]  # the table's rows for one that is restored
+
+
+@dataclass(frozen=True, slots=True)
 class Table:
     """`source` is the query from FROM on, or None for a table that is worked out in Python."""
 
@@ -36,6 +49,7 @@ class Table:
     columns: tuple[Column, ...]
     source: str | None
     by_game: bool = False  # whether a Selection narrows it
+    transcribed: Transcribed | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,13 +73,27 @@ def read_rows(
     url: str, table: Table, experiment_id: int | None, selection: Selection
 ) -> Generator[Rows, None, None]:
     """Batches of rows, none empty, over a read-only connection that ends with them."""
-    columns = ", ".join(f"({c.sql})::{_CASTS.get(c.kind, c.kind)}" for c in table.columns)
+    columns = ", ".join(
+        f'({c.sql})::{_CASTS.get(c.kind, c.kind)} AS "{c.name}"' for c in table.columns
+    )
     values = {"experiment": experiment_id, **asdict(selection)}
     try:
         with psycopg.connect(url, client_encoding="UTF8", prepare_threshold=None) as conn:
             conn.read_only = True
             # Compiling these wide queries takes longer than running them.
             conn.execute("SET LOCAL jit = off; SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO")
+            if table.transcribed:
+                query = f"SELECT {columns}, {table.transcribed.also} {table.source}"
+                restored = _restored(conn, query, values)
+                each = (
+                    tuple(row[c.name] for c in table.columns)
+                    for source in restored
+                    for row in table.transcribed.rows_of(source)
+                )
+                with closing(restored):
+                    while rows := list(islice(each, ROWS_PER_FETCH)):
+                        yield rows
+                return
             with conn.cursor("rows") as cursor:
                 cursor.execute(f"SELECT {columns} {table.source}", values)
                 while rows := cursor.fetchmany(ROWS_PER_FETCH):
@@ -75,3 +103,14 @@ def read_rows(
         raise Paused(
             f"Lost the database ({cause}). Check it with `plylab doctor`, then try again."
         ) from error
+
+
+def _restored(conn: psycopg.Connection, query: str, values: Row) -> Generator[Row, None, None]:
+    @lru_cache(maxsize=1)
+    def transcript(game_id: int) -> Transcript:
+        [(packed,)] = conn.execute(PACKED.format("%s"), [game_id], binary=True)
+        return Transcript.unpack(packed)
+
+    with conn.cursor("rows", row_factory=dict_row) as cursor:
+        for row in cursor.execute(query, values):
+            yield transcript(row["game_id"]).restore(row) if is_packed(row) else row

@@ -3,7 +3,12 @@
 Names and kinds are public: add columns, but never rename, retype or remove one.
 """
 
-from plylab.store.table_rows import Column, Kind, Table, selected
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from plylab.store.table_rows import Column, Kind, Table, Transcribed, selected
+from plylab.store.transcripts import Row
 
 _SELECTED = selected("%(experiment)s", "%(counted)s", "%(unfinished)s", "%(unplayed)s", "%(gates)s")
 _IN_ORDER = "g.gate_id NULLS FIRST, g.number"
@@ -190,29 +195,49 @@ MOVES = _table(
 STATIONS = _table(
     "stations",
     "each station of each turn",
-    f"""FROM chess.games g JOIN chess.stations s ON s.game_id = g.id
-    JOIN chess.agents a ON a.id = s.agent_id
-    {_usage("game_id = g.id AND ply = s.ply AND station = s.station")}
-    WHERE {_SELECTED} ORDER BY {_IN_ORDER}, s.ply, s.place""",
+    f"""FROM chess.games g JOIN chess.turns t ON t.game_id = g.id
+    JOIN chess.agents a ON a.id = t.agent_id
+    WHERE {_SELECTED} ORDER BY {_IN_ORDER}, t.ply""",
     *_GAME,
-    ("ply", "integer", "s.ply", "As in `moves`."),
+    ("ply", "integer", "t.ply", "As in `moves`."),
     *_AGENT,
-    ("place", "integer", "s.place", "Its place in the turn, from 1."),
-    ("station", "text", "s.station", "Its name."),
-    ("summary", "text", "s.summary", "What it did, in a line."),
-    ("input", "json", "s.input", "What it was given."),
-    ("output", "json", "s.output", "What it added."),
-    ("elapsed_ms", "float", "s.elapsed_ms", "Time taken."),
-    *_USAGE,
+    ("place", "integer", "NULL", "Its place in the turn, from 1."),
+    ("station", "text", "NULL", "Its name."),
+    ("summary", "text", "NULL", "What it did, in a line."),
+    ("input", "json", "NULL", "What it was given."),
+    ("output", "json", "NULL", "What it added."),
+    ("elapsed_ms", "float", "NULL", "Time taken."),
+    *((name, kind, "NULL", meaning) for name, kind, _, meaning in _USAGE),
+)
+_USAGE_BY_STATION = f"""(
+    SELECT json_object_agg(station, u)
+    FROM (SELECT DISTINCT station FROM chess.calls WHERE game_id = g.id AND ply = t.ply) s
+    {_usage("game_id = g.id AND ply = t.ply AND station = s.station")})"""
+
+
+def _each_station(turn: Row) -> Iterator[Row]:
+    for place, record in enumerate(turn["stations"], start=1):
+        usage = (turn["usage"] or {}).get(record["station"], _NO_CALLS)
+        row = turn | record | usage | {"place": place}
+        for name in ("input", "output"):
+            row[name] = json.dumps(record[name], ensure_ascii=False) if name in record else None
+        for name in ("elapsed_ms", "cost_usd"):
+            row[name] = None if row[name] is None else float(row[name])
+        yield row
+
+
+_NO_CALLS = {name: 0 for name, *_ in _USAGE}
+STATIONS = replace(
+    STATIONS, transcribed=Transcribed(f"t.stations, {_USAGE_BY_STATION} AS usage", _each_station)
 )
 
 CALLS = _table(
     "calls",
-    "each model call, whatever became of its game, so that costs add up to the report's",
+    "each model call, by game, whatever became of it, so that costs add up to the report's",
     """FROM chess.calls c LEFT JOIN chess.agents a ON a.id = c.agent_id
     LEFT JOIN chess.games g ON g.id = c.game_id
     LEFT JOIN chess.generations n ON n.id = c.generation_id
-    WHERE c.experiment_id = %(experiment)s ORDER BY c.id""",
+    WHERE c.experiment_id = %(experiment)s ORDER BY c.game_id NULLS FIRST, c.id""",
     ("call_id", "integer", "c.id", "The call."),
     *_GAME,
     ("ply", "integer", "c.ply", "As in `moves`; missing for a call outside a turn."),
@@ -243,6 +268,7 @@ CALLS = _table(
     ("elapsed_ms", "float", "c.elapsed_ms", "Time taken."),
     ("sent_at", "time", "c.sent_at", "When it was sent."),
 )
+CALLS = replace(CALLS, transcribed=Transcribed("c.id", lambda call: [call]))
 
 MEMORY_EVENTS = _table(
     "memory_events",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from asyncpg import Record
 
 from plylab.store.pool import Database
+from plylab.store.transcripts import Row, Transcripts
 
 LEASE_S = 60
 
@@ -25,23 +26,25 @@ JOIN chess.games g ON g.id = t.game_id
 JOIN chess.experiments e ON e.id = g.experiment_id
 LEFT JOIN chess.agents a ON a.id = t.agent_id
 LEFT JOIN chess.moves m ON (m.game_id, m.ply) = (t.game_id, t.ply)
+ORDER BY t.game_id, t.ply
 """
 
 _CALLS = f"""
 SELECT c.*, p.text AS prompt, e.name AS experiment, a.name AS agent, a.simulated,
        {_CODE.format(at="c.sent_at")}
-FROM (SELECT * FROM chess.calls WHERE traced_as <> state ORDER BY id LIMIT $1) c
+FROM (SELECT * FROM chess.calls WHERE traced_as <> state ORDER BY game_id, id LIMIT $1) c
 JOIN chess.experiments e ON e.id = c.experiment_id
 LEFT JOIN chess.agents a ON a.id = c.agent_id
 LEFT JOIN chess.prompts p ON p.hash = c.prompt_hash
+ORDER BY c.game_id, c.id
 """
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
     origin: str
-    turns: Sequence[Record]
-    calls: Sequence[Record]
+    turns: Sequence[Row]
+    calls: Sequence[Row]
 
 
 async def has_backlog(db: Database) -> bool:
@@ -66,7 +69,9 @@ async def lease_batch(db: Database, worker_id: int, size: int) -> Batch | None:
     )
     if origin is None:
         return None
-    return Batch(origin, await db.fetch(_TURNS, size), await db.fetch(_CALLS, size))
+    transcripts = Transcripts(db)
+    turns = await transcripts.all_whole(await db.fetch(_TURNS, size))
+    return Batch(origin, turns, await transcripts.all_whole(await db.fetch(_CALLS, size)))
 
 
 async def release(db: Database, worker_id: int) -> None:

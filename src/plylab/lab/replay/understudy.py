@@ -25,6 +25,7 @@ from plylab.players.guarded import GuardedPlayer
 from plylab.players.random import RandomPlayer
 from plylab.players.spec import AgentSpec
 from plylab.store.replay import GameRecord
+from plylab.store.transcripts import Row
 
 # Far more combinations of duplicate answers than any run leaves for one ply.
 MOST_WAYS = 256
@@ -119,7 +120,7 @@ def _engines_move(turn: Turn, recorded: Record | None) -> Decision:
 
 
 def _hold_to(
-    turn: Record, move: Record | None, outputs: Outputs, outcome: Decision | Forfeit
+    turn: Row, move: Record | None, outputs: Outputs, outcome: Decision | Forfeit
 ) -> None:
     played = outcome.move.uci() if isinstance(outcome, Decision) else "a forfeit"
     require_same("the move", move["uci"] if move else "a forfeit", played)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from asyncpg import Record
 
 from plylab.core.calls import Answer
 from plylab.core.errors import CapReached
 from plylab.lab.replay.differences import Differs, contrast, shared_start
 from plylab.llm.voice import BE_BRIEF, Question
+from plylab.store.transcripts import Row
 
 
 @dataclass(slots=True)
@@ -19,7 +19,7 @@ class RecordedVoice:
     does not say which was used. `another_way` steps through the possibilities.
     """
 
-    calls: Sequence[Record]
+    calls: Sequence[Row]
     capped: bool  # a spending cap ended the ply
     asked: int = 0
     _taken: list[int] = field(default_factory=list)  # for each question, which answer

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict
 
-from asyncpg import Record
+from plylab.store.transcripts import Row
 from pydantic import ValidationError
 
 from plylab.core.errors import BadInput
@@ -107,7 +107,7 @@ class Courier:
         self._rows = min(BATCH_ROWS, rows + 4)
         return rows in (len(batch.turns), len(batch.calls))
 
-    async def _tariff(self, call: Record) -> Tariff | None:
+    async def _tariff(self, call: Row) -> Tariff | None:
         experiment_id = call["experiment_id"]
         if experiment_id not in self._tariffs:
             stored, _ = await experiments.orders_for(self._pool, experiment_id)

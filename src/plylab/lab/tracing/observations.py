@@ -7,10 +7,10 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from asyncpg import Record
 
 from plylab.lab.tracing.settings import user_id
 from plylab.llm.pricing import Tariff
+from plylab.store.transcripts import Row
 
 Observation = dict[str, Any]
 
@@ -22,7 +22,7 @@ _USAGE = {
 }
 
 
-def of_turn(origin: str, turn: Record) -> Iterator[Observation]:
+def of_turn(origin: str, turn: Row) -> Iterator[Observation]:
     """The ply's root span, and a span for each station."""
     trace = _trace(origin, turn, "ply", f"{turn['game_id']}/{turn['ply']}")
     end = _ns(turn["stored_at"])
@@ -60,7 +60,7 @@ def of_turn(origin: str, turn: Record) -> Iterator[Observation]:
     }
 
 
-def of_call(origin: str, call: Record, tariff: Tariff | None) -> Observation:
+def of_call(origin: str, call: Row, tariff: Tariff | None) -> Observation:
     """A generation under its station, or in a trace of its own if it is no part of a ply."""
     if call["game_id"] is not None and call["ply"] is not None:
         trace = _trace(origin, call, "ply", f"{call['game_id']}/{call['ply']}")
@@ -118,7 +118,7 @@ def split_cost(
     return {"input": float(cost_usd - output_usd), "output": float(output_usd)}
 
 
-def _trace(origin: str, row: Record, name: str, key: str) -> Observation:
+def _trace(origin: str, row: Row, name: str, key: str) -> Observation:
     session = None
     if row["game_id"] is not None:
         session = f"game-{row['game_id']}@{origin}"
