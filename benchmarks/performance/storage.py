@@ -45,7 +45,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
         bench.plylab(url, "run", "bench.toml")
         bench.plylab(url, "grade", "bench")
         played = scalar(conn, PLIES)
-        kept, log = ((end - start) / played for start, end in zip(before, _sizes(conn), strict=True))
+        kept, log = (
+            (end - start) / played for start, end in zip(before, _sizes(conn), strict=True)
+        )
         prompts = dict(conn.execute("SELECT hash, text FROM chess.prompts").fetchall())
         exported = bench.plylab(url, "export", "bench", "--format", "jsonl", "--table", "calls")
     calls = [call for call in map(json.loads, exported.splitlines()) if call["ply"]]

@@ -7,9 +7,9 @@ import pytest
 from plylab.lab.replay.experiment import replay
 from plylab.lab.replay.layers import recorded_tools
 from plylab.store.provenance import record_version
-from tests.support.transcripts import unpack
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import CutOff, Status, default_script
+from tests.support.transcripts import unpack
 
 
 async def played(lab, data):

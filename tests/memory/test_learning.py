@@ -13,9 +13,9 @@ from plylab.players.roster import Agent
 from plylab.players.spec import AgentSpec
 from plylab.store.lessons import store_debrief
 from plylab.store.slices import recall_rates
-from tests.support.transcripts import stations, unpack
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import Hang, default_script
+from tests.support.transcripts import stations, unpack
 
 
 def learner(name, **keys):

@@ -165,9 +165,8 @@ async def test_studio_opens_the_same_graph_and_it_plays():
 def test_a_promoted_pawn_is_not_counted_as_captured():
     board = chess.Board("rnb1kbnr/pppppp2/8/8/8/Q7/PPPPPPP1/RNBQKBNR w KQkq - 0 9")
 
-    assert describe.captured(board) == (
-        "Captured: White has lost nothing; Black has lost 1 queen, 2 pawns"
-    )
+    assert describe.captured(board) == ("Black has lost 1 queen, 2 pawns")
+    assert describe.captured(chess.Board()) == ""
     assert describe.material(board) == "Material: White 47, Black 28"
 
 

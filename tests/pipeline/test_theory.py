@@ -8,8 +8,8 @@ from plylab.pipeline.theory import find_theory
 from plylab.pipeline.tools_theory import Library
 from plylab.players.spec import AgentSpec
 from plylab.store.theory import NoteRow, add_notes, remove_collection
-from tests.support.transcripts import unpack
 from tests.support.lab import agent, experiment, station_of
+from tests.support.transcripts import unpack
 
 
 def after(line):

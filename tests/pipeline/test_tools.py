@@ -16,10 +16,10 @@ from plylab.pipeline import tools
 from plylab.pipeline.tools import Toolshed, what_is_off
 from plylab.pipeline.tools_spec import ToolsSpec
 from plylab.store.lookups import BookExits, book_exits
-from tests.support.transcripts import stations
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.lichess_server import TOKEN, LichessServer, Raw, evaluated, explored, probed
 from tests.support.provider_server import Status, default_script
+from tests.support.transcripts import stations
 
 ENGINE = "Engine evaluations of your candidates:"
 # Black can mate on the back rank, or be mated there.

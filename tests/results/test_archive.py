@@ -19,8 +19,8 @@ from plylab.store.experiments import running_experiments
 from plylab.store.pool import open_pool
 from plylab.store.provenance import record_version
 from tests.evolution.test_loop import SMALL, coachable
-from tests.support.transcripts import unpack
 from tests.support.lab import agent, experiment
+from tests.support.transcripts import unpack
 
 RANDOM = experiment(None, agent("y", "random"), agent("z", "random"))
 

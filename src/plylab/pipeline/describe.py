@@ -48,7 +48,7 @@ def material(board: chess.Board) -> str:
 
 
 def captured(board: chess.Board) -> str:
-    """What each side lacks of a full set. A piece beyond the set was a pawn, not a capture."""
+    """What each side lacks of a full set, if any. A piece beyond the set was a pawn."""
 
     def lost(color: chess.Color) -> str:
         short = {k: n - board.pieces_mask(k, color).bit_count() for k, n in _FULL_SET.items()}
@@ -56,9 +56,9 @@ def captured(board: chess.Board) -> str:
         pieces = [
             f"{n} {chess.piece_name(kind)}{'s' * (n > 1)}" for kind, n in short.items() if n > 0
         ]
-        return f"{side(color)} has lost {', '.join(pieces) or 'nothing'}"
+        return f"{side(color)} has lost {', '.join(pieces)}" if pieces else ""
 
-    return f"Captured: {lost(chess.WHITE)}; {lost(chess.BLACK)}"
+    return "; ".join(filter(None, map(lost, chess.COLORS)))
 
 
 def legal_sans(board: chess.Board) -> list[str]:

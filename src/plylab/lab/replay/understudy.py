@@ -119,9 +119,7 @@ def _engines_move(turn: Turn, recorded: Record | None) -> Decision:
     return Decision(move)
 
 
-def _hold_to(
-    turn: Row, move: Record | None, outputs: Outputs, outcome: Decision | Forfeit
-) -> None:
+def _hold_to(turn: Row, move: Record | None, outputs: Outputs, outcome: Decision | Forfeit) -> None:
     played = outcome.move.uci() if isinstance(outcome, Decision) else "a forfeit"
     require_same("the move", move["uci"] if move else "a forfeit", played)
     require_same("the number of rejected answers", turn["rejected"], outcome.rejected)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-
 from plylab.core.calls import Answer
 from plylab.core.errors import CapReached
 from plylab.lab.replay.differences import Differs, contrast, shared_start

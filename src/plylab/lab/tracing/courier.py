@@ -8,7 +8,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict
 
-from plylab.store.transcripts import Row
 from pydantic import ValidationError
 
 from plylab.core.errors import BadInput
@@ -19,6 +18,7 @@ from plylab.lab.tracing.settings import Project, find_project
 from plylab.llm.pricing import Tariff
 from plylab.store import experiments, tracing
 from plylab.store.pool import OUTAGES, Pool
+from plylab.store.transcripts import Row
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,6 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-
 from plylab.lab.tracing.settings import user_id
 from plylab.llm.pricing import Tariff
 from plylab.store.transcripts import Row

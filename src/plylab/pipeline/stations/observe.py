@@ -10,16 +10,15 @@ async def observe(state: PlyState, kit: Kit) -> Work:
     board = turn.board
     fen = board.fen()
     legal = describe.legal_sans(board)
-    position = "\n".join(
-        [
-            describe.heading(board, fen),
-            describe.diagram(fen),
-            describe.recent_moves(board, turn.sans),
-            describe.material(board),
-            describe.captured(board),
-            describe.legal_moves(legal),
-        ]
-    )
+    lines = [
+        describe.heading(board, fen),
+        describe.diagram(fen),
+        describe.recent_moves(board, turn.sans),
+        describe.material(board),
+        describe.captured(board),
+        describe.legal_moves(legal),
+    ]
+    position = "\n".join(filter(None, lines))
     update: PlyState = {"fen": fen, "legal": legal, "briefing": [position]}
     summary = f"{len(legal)} legal moves"
     if only := turn.only_move():

@@ -23,7 +23,7 @@ async def verify(state: PlyState, kit: Kit) -> Work:
     output: dict[str, Any] = {"candidates": legal, "rejections": as_rows(rejections)}
     update: PlyState
     if legal:
-        listed = (f"- {move['san']}: {move['reason'] or 'no reason given'}" for move in legal)
+        listed = (f"- {move['san']}: {move['reason']}".rstrip() for move in legal)
         update = briefed(state, "Candidates:", *listed)
     else:
         update = {"verdict": {"forfeit": out_of_tries(tries, rejections)}}
