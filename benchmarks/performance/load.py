@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median
 
 import psutil
 import psycopg
@@ -82,7 +83,21 @@ def play(bench: Bench, url: str, games: int, latency_s: float, plies: int) -> Lo
         )
 
 
+def _commit_ms(url: str) -> float:
+    """The least time for which a write holds a lock."""
+    times_ms = []
+    with psycopg.connect(url, autocommit=True) as conn:
+        conn.execute("CREATE TABLE bare (number integer)")
+        for _ in range(200):
+            started = time.perf_counter()
+            conn.execute("INSERT INTO bare VALUES (1)")
+            times_ms.append((time.perf_counter() - started) * 1000)
+    return median(times_ms)
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
+    with bench.database() as url:
+        yield Figure("A bare durable commit on this disk", f"{_commit_ms(url):.2f} ms")
     for games, latency_s, plies in [(8, 0.1, 2)] if bench.quick else [(500, 10, 3), (240, 4, 5)]:
         with bench.database() as url:
             load = play(bench, url, games, latency_s, plies)

@@ -20,7 +20,7 @@ import chess
 from aiohttp import web
 
 _NOTES = tomllib.loads(files("plylab.book").joinpath("data/theory.toml").read_text("utf-8"))
-_WORDS = [word for note in _NOTES["notes"] for word in re.findall(r"[a-z]+\b", note["text"])]
+_WORDS = [word for note in _NOTES["notes"] for word in re.findall(r"[A-Za-z]{2,}\b", note["text"])]
 
 
 def prose(rng: random.Random, words: int) -> str:
