@@ -10,11 +10,12 @@ import psycopg
 
 from benchmarks.performance.bench import Bench, note
 from benchmarks.performance.figure import Figure
-from benchmarks.performance.playing import PLIES, finished, running, scalar, submit
+from benchmarks.performance.playing import PLIES, running, scalar, submit
 from benchmarks.performance.provider import provider
 
 GAMES = 64
 TARGETS = {"pipeline": ("nine-station", 1.5), "guarded": ("`guarded`", 0.5)}
+_PUT_AWAY = "SELECT bool_and(status = 'finished' AND NOT unpacked) FROM chess.games"
 
 
 def floor_ms(bench: Bench, provider_url: str, games: int, plies: int) -> float:
@@ -31,16 +32,15 @@ def floor_ms(bench: Bench, provider_url: str, games: int, plies: int) -> float:
 
 
 def worker_ms(bench: Bench, provider_url: str, kind: str, games: int, plies: int) -> float:
-    """From the first moves until the last game has been put away."""
+    """From the first moves until the last game has been packed."""
     with bench.database() as url, psycopg.connect(url, autocommit=True) as conn:
         submit(bench, url, provider_url, kind, games=games, plies=plies)
         with running(bench, url, "worker") as worker:
             while worker.alive() and scalar(conn, PLIES) < games:
                 time.sleep(0.05)
             cpu_before_s, plies_before = worker.cpu_s(), scalar(conn, PLIES)
-            while worker.alive() and "is finished" not in worker.log.read_text():
-                time.sleep(0.05)
-            assert finished(conn)
+            while worker.alive() and not scalar(conn, _PUT_AWAY):
+                time.sleep(0.1)
             return (worker.cpu_s() - cpu_before_s) * 1000 / (scalar(conn, PLIES) - plies_before)
 
 

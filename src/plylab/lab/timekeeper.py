@@ -28,7 +28,6 @@ async def keep_time(pool: Pool, env: Mapping[str, str]) -> None:
                 await _calibrate_if_due(pool, experiment_id, name, env)
             with _failing_alone(f"The next occurrence of {name} could not be added."):
                 await add_occurrence(pool, experiment_id, name)
-        await schedules.prune(pool)
     with _failing_alone("The end of an experiment could not be announced."):
         # Its worker may have died between the last move and the notice.
         for experiment_id, games in (await notices.unannounced(pool)).items():

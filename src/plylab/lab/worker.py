@@ -20,12 +20,15 @@ from plylab.store.journal import Journal
 from plylab.store.ledger import Accounts
 from plylab.store.outage import patiently, wait_a_moment
 from plylab.store.pool import OUTAGES, Pool, is_outage
+from plylab.store.pruning import prune
 from plylab.store.queue import Queue, every_minute
+from plylab.store.transcripts import pack_finished_games
 
 log = logging.getLogger(__name__)
 
 LOOK_AROUND_S = 1
 AFTER_CRASH_S = 60
+PRUNE_EVERY_S = 60
 
 
 class Worker:
@@ -156,9 +159,9 @@ class Worker:
             await asyncio.sleep(LOOK_AROUND_S)
 
 
-async def _regularly(chore: Callable[[], Awaitable[None]]) -> None:
+async def _regularly(chore: Callable[[], Awaitable[None]], every_s: float | None = None) -> None:
     while True:
-        await asyncio.sleep(HEARTBEAT_S)
+        await asyncio.sleep(every_s or HEARTBEAT_S)
         try:
             await patiently(chore)
         except Exception:
@@ -174,6 +177,8 @@ async def start_worker(pool: Pool, env: Mapping[str, str], stop: Stop) -> AsyncI
         chores = [
             asyncio.create_task(_regularly(lambda: enlistment.beat(worker.duties))),
             asyncio.create_task(_regularly(lambda: deliver_notices(pool, env))),
+            asyncio.create_task(_regularly(lambda: pack_finished_games(pool))),
+            asyncio.create_task(_regularly(lambda: prune(pool), PRUNE_EVERY_S)),
         ]
         try:
             async with tracing_to_langfuse(pool, enlistment.worker_id, env, stop):
@@ -184,3 +189,4 @@ async def start_worker(pool: Pool, env: Mapping[str, str], stop: Stop) -> AsyncI
             await asyncio.wait(chores)
             with suppress(*OUTAGES):
                 await deliver_notices(pool, env)
+                await unless(stop.asked, pack_finished_games(pool))
