@@ -8,6 +8,7 @@ from plylab.core.grades import GradedGame, GradedPly
 from plylab.store.evaluations import Turnstile
 from plylab.store.pool import Database
 from plylab.store.sums import Sum, read_sums
+from plylab.store.transcripts import Row, Transcripts
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,12 +84,12 @@ async def finished_moves(db: Turnstile, game_id: int) -> list[PlayedMove] | None
     """All the game's moves, or None if it is not a finished game."""
     rows = await db.fetch(
         """
-        SELECT g.id, m.ply, lag(m.fen, 1, g.start_fen) OVER (ORDER BY m.ply), m.fen, m.uci, m.san,
-               m.source, m.ply = g.ply AND g.termination = 'threefold_repetition',
-               CASE WHEN m.source = 'player' THEN nullif(jsonb_path_query_array(
-                   t.stations, '$[*] ? (@.station == "verify").output.candidates[*].uci'
-               ), '[]') END,
-               i.chess960 IS TRUE
+        SELECT g.id AS game_id, m.ply, m.uci, m.san, m.source, m.fen AS fen_after,
+               lag(m.fen, 1, g.start_fen) OVER (ORDER BY m.ply) AS fen_before,
+               m.ply = g.ply AND g.termination = 'threefold_repetition' AS ends_by_repetition,
+               CASE WHEN t.ply IS NOT NULL AND m.source = 'player' THEN t.stations ELSE '[]' END
+                   AS stations,
+               i.chess960 IS TRUE AS chess960
         FROM chess.games g
         LEFT JOIN chess.imported_games i ON i.game_id = g.id
         LEFT JOIN chess.moves m ON m.game_id = g.id
@@ -98,7 +99,15 @@ async def finished_moves(db: Turnstile, game_id: int) -> list[PlayedMove] | None
         """,
         game_id,
     )
-    return [PlayedMove(*row) for row in rows if row["ply"]] if rows else None
+    if not rows:
+        return None
+    moves = await Transcripts(db).all_whole(row for row in rows if row["ply"])
+    return [PlayedMove(candidates=_candidates(move.pop("stations")), **move) for move in moves]
+
+
+def _candidates(stations: Sequence[Row]) -> list[str] | None:
+    verified = (record["output"] for record in stations if record["station"] == "verify")
+    return [move["uci"] for output in verified for move in output.get("candidates", ())] or None
 
 
 async def newest_ungraded_moves(db: Turnstile, experiment_id: int, most: int) -> list[PlayedMove]:

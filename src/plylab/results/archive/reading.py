@@ -18,6 +18,7 @@ from plylab.store.archive_tables import COPIED, Copied
 from plylab.store.experiments import experiment_id_of, lock_name, slice_names
 from plylab.store.pool import Connection, Pool
 from plylab.store.sums import sum_up
+from plylab.store.transcripts import Row
 
 # Their ids are held in memory.
 MOST_LINKED_ROWS = 5_000_000
@@ -135,14 +136,14 @@ class _Copy:
             raise ValueError(f"a row refers to {old!r} in {table}, which is not in the archive")
         return self._fresh[table][old]
 
-    async def _relink(self, table: Copied, row: store.Row) -> None:
+    async def _relink(self, table: Copied, row: Row) -> None:
         for column, target in table.ids.items():
             if (old := row.get(column)) is not None:
                 if table.outlives and target != "experiments" and old not in self._fresh[target]:
                     await self._draw(target, [old])
                 row[column] = self._id(target, old)
 
-    def _adapt(self, table: str, row: store.Row) -> None:
+    def _adapt(self, table: str, row: Row) -> None:
         if table == "experiments":
             self.kind = row["kind"]
             if self.kind not in ("tournament", "study", "match", "imported"):
