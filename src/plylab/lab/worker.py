@@ -22,6 +22,7 @@ from plylab.store.outage import patiently, wait_a_moment
 from plylab.store.pool import OUTAGES, Pool, is_outage
 from plylab.store.pruning import prune
 from plylab.store.queue import Queue, every_minute
+from plylab.store.sums import sum_up
 from plylab.store.transcripts import pack_finished_games
 
 log = logging.getLogger(__name__)
@@ -177,6 +178,7 @@ async def start_worker(pool: Pool, env: Mapping[str, str], stop: Stop) -> AsyncI
         chores = [
             asyncio.create_task(_regularly(lambda: enlistment.beat(worker.duties))),
             asyncio.create_task(_regularly(lambda: deliver_notices(pool, env))),
+            asyncio.create_task(_regularly(lambda: sum_up(pool))),
             asyncio.create_task(_regularly(lambda: pack_finished_games(pool))),
             asyncio.create_task(_regularly(lambda: prune(pool), PRUNE_EVERY_S)),
         ]
@@ -189,4 +191,5 @@ async def start_worker(pool: Pool, env: Mapping[str, str], stop: Stop) -> AsyncI
             await asyncio.wait(chores)
             with suppress(*OUTAGES):
                 await deliver_notices(pool, env)
+                await unless(stop.urgent, sum_up(pool))
                 await unless(stop.asked, pack_finished_games(pool))

@@ -133,6 +133,13 @@ COPIED = (
 
 LEFT_OUT = {
     "calibrations": "it would join the history of whatever has its subject's name",
+    **dict.fromkeys(
+        (
+            *("game_counts", "unsummed_games", "summed_games", "measure_sums"),
+            *("summed_calls", "call_sums", "time_sums"),
+        ),
+        "sums of the other rows, which an import makes again",
+    ),
     "transcripts": "their texts are written out with the calls and turns",
     "schedules": "an archive never plays again",
     "arena_games": "an arena cannot be archived",
