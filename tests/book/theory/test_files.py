@@ -172,3 +172,19 @@ def test_notes_past_the_limits_are_named(read):
     assert notes == []
     assert "60 plies" in skipped[0] and "20,000 characters" in skipped[1]
     assert "60 plies" in read(f"1. {deep} {{ Text. }}")[1][0]
+
+
+@pytest.mark.parametrize("opener", ["<a ", "<a>/>", "{{a|", "[[a|", "<!--", "{|\n"])
+def test_a_page_of_markup_that_never_closes_is_skipped_unparsed(read, opener):
+    notes, [skipped] = read(export(("Chess Opening Theory/1. e4", opener * 60)))
+
+    assert notes == []
+    assert "open at once" in skipped
+
+
+def test_a_page_may_have_many_closed_and_single_tags(read):
+    markup = "{{a|<ref>b</ref>}}<ref name=c/><br>" * 1000 + "<b>Good<ref>d</ref>.</b>"
+
+    [note], _ = read(export(("Chess\u00a0Opening Theory/1. e4", markup)))
+
+    assert note.text == "Good."

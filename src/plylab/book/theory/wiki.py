@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import accumulate
 from urllib.parse import quote
 from xml.etree.ElementTree import Element
@@ -10,6 +9,8 @@ from xml.etree.ElementTree import Element
 import mwparserfromhell
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
+from mwparserfromhell.nodes import Node, Tag, Wikilink
+from mwparserfromhell.wikicode import Wikicode
 
 from plylab.book.theory.notes import Note
 from plylab.book.theory.reading import Skipped, make_note
@@ -36,7 +37,7 @@ _PAIRS = tuple(
         (r"\{", r"\}"),
         (r"\[", r"\]"),
         (r"<[^\s<]", ">"),
-        (r"<(?![bh]r\b)\w", "</|/>"),
+        (r"<(?![bh]r\b|[^<>]*/>)\w", "</"),
         ("<!--", "-->"),
     )
 )
@@ -95,7 +96,7 @@ def wiki_notes(lines: Iterator[str]) -> Iterator[Note | Skipped]:
 
 def _page(title: str, markup: str, base: str) -> Note | Skipped:
     where = f"the page {quoted(title)}"
-    book, *moves = title.strip().replace("_", " ").split("/")
+    book, *moves = " ".join(title.replace("_", " ").split()).split("/")
     if book != BOOK or not moves:
         return Skipped(where, f"it is not a position of {BOOK}")
     if markup.lstrip().upper().startswith("#REDIRECT"):
@@ -122,13 +123,7 @@ def _most_open(pair: re.Pattern[str], markup: str) -> int:
 def _prose(markup: str) -> str:
     """Without diagrams, tables, footnotes, headings and the sections that hold only those."""
     code = mwparserfromhell.parse(markup)
-    unwanted = [
-        *code.filter_tags(matches=lambda tag: str(tag.tag).lower() in ("ref", "table", "gallery")),
-        *code.filter_wikilinks(matches=lambda link: bool(_NOT_A_WORD.match(str(link.title)))),
-    ]
-    for node in unwanted:
-        with suppress(ValueError):  # It went with the node around it.
-            code.remove(node)
+    _prune(code)
     parts = []
     for section in code.get_sections(flat=True, include_lead=True):
         headings = section.filter_headings(recursive=False)
@@ -136,3 +131,17 @@ def _prose(markup: str) -> str:
             body = "".join(map(str, section.nodes[len(headings) :]))
             parts.append(mwparserfromhell.parse(body).strip_code())
     return _SWITCH.sub("", "\n\n".join(parts))
+
+
+def _prune(code: Wikicode) -> None:
+    """In one pass. `Wikicode.remove` searches the whole page for each node."""
+    code.nodes[:] = [node for node in code.nodes if not _unwanted(node)]
+    for node in code.nodes:
+        for child in node.__children__():
+            _prune(child)
+
+
+def _unwanted(node: Node) -> bool:
+    if isinstance(node, Tag):
+        return str(node.tag).lower() in ("ref", "table", "gallery")
+    return isinstance(node, Wikilink) and bool(_NOT_A_WORD.match(str(node.title)))
