@@ -106,3 +106,21 @@ async def test_each_bad_call_gets_its_json_rpc_error(client, match):
     assert newer.json()["error"]["code"] == -32009
     assert (long.status_code, long.json()["error"]["code"]) == (413, -32600)
     assert (notice.status_code, notice.content) == (204, b"")
+
+
+async def test_a_parameter_is_not_passed_over_in_silence(client):
+    twice = await client.get("api/games?agent=1&agent=2")
+    overridden = await client.head("api/stream?after=x", headers={"Last-Event-ID": "0"})
+
+    assert (twice.status_code, twice.json()["error"]) == (400, "agent is given twice. Keep one.")
+    assert overridden.status_code == 400
+
+
+async def test_405_names_every_method_of_the_address(client):
+    assert (await client.put("api/games")).headers["allow"] == "GET, HEAD, POST"
+
+
+async def test_a_word_that_is_no_move_is_explained_to_a_person(client):
+    error = (await client.get("api/coach/line?moves=e4,y")).json()["error"]
+
+    assert error == "1... y cannot be played: write a move like Nf3 or g1f3."

@@ -196,9 +196,7 @@ async def _end(request: Request, seat: Row, result: str | None, termination: str
 
 _ANY_POST = {
     403: "The dashboard is read-only, the origin is not listed, or the secret is wrong.",
-    413: "The body is too long.",
     422: "The body asks for something that cannot be done.",
-    429: "Too many requests from this address.",
 }
 _IN_GAME = _ANY_POST | {409: "The game is not in a state for this."}
 _ENDED = record(status=TEXT, result=nullable(TEXT), termination=TEXT)
@@ -246,3 +244,13 @@ ROUTES = [
         errors=_IN_GAME,
     ),
 ]
+
+_START, *_ACTIONS = (route.operation for route in ROUTES)
+_START["responses"]["201"]["links"] = {
+    action["operationId"]: {
+        "operationId": action["operationId"],
+        "parameters": {"id": "$response.body#/id"},
+        "requestBody": {"secret": "$response.body#/secret"},
+    }
+    for action in _ACTIONS
+}
