@@ -3,11 +3,12 @@
 import pytest
 
 from plylab.core.errors import BadInput
+from plylab.lab.arena import open_venue
 from plylab.results.findings import load_findings
 from plylab.results.terminal.findings import render_findings
-from plylab.store import control, experiments, games
+from plylab.store import arena, control, experiments, games
 from tests.support import rows
-from tests.support.lab import agent, experiment
+from tests.support.lab import agent, experiment, write_toml
 
 
 def pilot(**keys):
@@ -86,3 +87,15 @@ async def test_a_stop_ends_evolution_and_fences_the_gates_games(pool):
     assert (stopped.generations_dropped, stopped.gates_stopped) == (1, 1)
     assert await states(pool) == ["finished"]
     assert tuple(await pool.fetchrow("SELECT status, epoch FROM chess.games")) == ("set_aside", 1)
+
+
+async def test_an_arena_with_no_game_in_play_can_be_paused_and_resumed_but_not_stopped(lab, pool):
+    file = write_toml(lab.folder / "arena.toml", pilot(arena={"stockfish": False}))
+    arena_id = (await open_venue(pool, str(file), {})).experiment_id
+
+    assert await control.pause(pool, arena_id) == ["pilot (arena)"]
+    assert await arena.pause_reason(pool, arena_id) == control.BY_HAND
+    with pytest.raises(BadInput, match="plylab pause"):
+        await control.stop(pool, arena_id)
+    assert [each.was_paused for each in await control.resume(pool, arena_id)] == [True]
+    assert await arena.pause_reason(pool, arena_id) is None

@@ -54,6 +54,11 @@ async def stop(pool: Pool, experiment_id: int) -> list[Stopped]:
     """Drop all that has not begun. A pause is lifted, so that the rest can be played out."""
     async with pool.acquire() as conn, conn.transaction():
         unfinished = await _unfinished(conn, experiment_id)
+        if (await experiments.load_experiment(conn, experiment_id)).kind == "arena":
+            raise BadInput(
+                f"{unfinished[experiment_id]!r} is open to visitors, and has no end to bring "
+                "forward. `plylab pause` halts its games and its spending."
+            )
         return [await _stop(conn, each, name) for each, name in unfinished.items()]
 
 
@@ -63,7 +68,10 @@ async def is_stopped(db: Database, experiment_id: int) -> bool:
 
 
 async def _unfinished(conn: Connection, experiment_id: int) -> dict[int, str]:
-    """Names by id. Submissions and new occurrences wait until the transaction ends."""
+    """Names by id. Submissions and new occurrences wait until the transaction ends.
+
+    An arena is never finished, since a visitor may start a game or ask the coach at any time.
+    """
     [(name, kind)] = await conn.fetch(
         "SELECT name, kind FROM chess.experiments WHERE id = $1", experiment_id
     )
@@ -76,7 +84,7 @@ async def _unfinished(conn: Connection, experiment_id: int) -> dict[int, str]:
     rows = await conn.fetch(
         """
         SELECT id, name FROM chess.experiments JOIN chess.progress ON experiment_id = id
-        WHERE $1 IN (id, payer_id) AND state <> 'finished' ORDER BY id
+        WHERE $1 IN (id, payer_id) AND (state <> 'finished' OR kind = 'arena') ORDER BY id
         """,
         experiment_id,
     )
