@@ -6,8 +6,8 @@ import pytest
 from rich.console import Console
 
 from plylab.results.report import load_report
-from plylab.results.spend import Spend
-from plylab.results.terminal.report import render_report, spend_lines, standings_table
+from plylab.results.spend import Spend, spend_lines
+from plylab.results.terminal.report import render_report, standings_table
 from plylab.results.text import dollars
 from tests.support.rows import add_agent, add_call, add_experiment, add_game
 

@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from plylab.cli.database import on_experiment
 from plylab.cli.main import INTERRUPTED
+from plylab.cli.options import NameArgument
 from plylab.core.errors import BadInput, PlylabError
 
 if TYPE_CHECKING:
     from plylab.grading.grader import Grader
+    from plylab.store.pool import Pool
 
 LOOK_EVERY_S = 0.5
 # Between lines of progress, when they go to a log instead of a terminal.
@@ -18,7 +21,7 @@ LOG_EVERY_S = 10
 
 
 def command(
-    name: Annotated[str, typer.Argument(help="The experiment's name.", metavar="NAME")],
+    name: NameArgument,
     depth: Annotated[
         int | None,
         typer.Option(min=1, max=60, help="Search depth. Games graded less deeply are regraded."),
@@ -38,7 +41,6 @@ def command(
 
     from plylab.cli.console import stderr
     from plylab.engine.find import INSTALL_HINT, find_stockfish
-    from plylab.store.locate import database_url
 
     path = find_stockfish(os.environ)
     if path is None:
@@ -46,13 +48,13 @@ def command(
     flags = {"depth": depth, "threads": threads, "hash_mb": hash_mb, "processes": processes}
     given = {key: value for key, value in flags.items() if value is not None}
     try:
-        asyncio.run(_grade(database_url(os.environ), name, path, given))
+        on_experiment(name, lambda pool, found: _grade(pool, found, path, given))
     except (KeyboardInterrupt, asyncio.CancelledError):
         stderr().print("Stopped. The same command carries on from here.")
         raise typer.Exit(INTERRUPTED) from None
 
 
-async def _grade(url: str, name: str, path: str, given: dict[str, int]) -> None:
+async def _grade(pool: "Pool", experiment_id: int, path: str, given: dict[str, int]) -> None:
     import asyncio
     from contextlib import aclosing
 
@@ -61,25 +63,21 @@ async def _grade(url: str, name: str, path: str, given: dict[str, int]) -> None:
     from plylab.grading.spec import GradingSpec
     from plylab.store.evaluations import Turnstile
     from plylab.store.grading_work import backlog, grading_settings
-    from plylab.store.pool import open_pool
-    from plylab.store.results import find_experiment
     from plylab.store.sums import sum_up
 
     if task := asyncio.current_task():
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-    async with open_pool(url, size=1) as pool:
-        experiment_id = await find_experiment(pool, name)
-        spec = GradingSpec.model_validate(await grading_settings(pool, experiment_id) | given)
-        async with aclosing(Grader(Turnstile(pool), spec, path)) as grader:
-            try:
-                await _catch_up(grader, experiment_id)
-            except EngineFailed as error:
-                raise PlylabError(
-                    f"{error}. The grades so far are kept. Check Stockfish with `plylab doctor`, "
-                    "or try a smaller --hash."
-                ) from None
-        await sum_up(pool)
-        left = await backlog(pool, experiment_id, spec.depth)
+    spec = GradingSpec.model_validate(await grading_settings(pool, experiment_id) | given)
+    async with aclosing(Grader(Turnstile(pool), spec, path)) as grader:
+        try:
+            await _catch_up(grader, experiment_id)
+        except EngineFailed as error:
+            raise PlylabError(
+                f"{error}. The grades so far are kept. Check Stockfish with `plylab doctor`, "
+                "or try a smaller --hash."
+            ) from None
+    await sum_up(pool)
+    left = await backlog(pool, experiment_id, spec.depth)
     graded = left.finished - left.waiting - left.ungradable
     print(f"{graded} of {left.finished} finished games are graded at depth {spec.depth} or more.")
     if left.ungradable:

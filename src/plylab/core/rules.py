@@ -1,5 +1,6 @@
 """How a game ends."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,6 +23,8 @@ Termination = Literal[
     "stopped",
     "abandoned",
 ]
+
+WHITE_POINTS: Mapping[str, float] = {"1-0": 1.0, "1/2-1/2": 0.5, "0-1": 0.0}
 
 
 @dataclass(frozen=True, slots=True)

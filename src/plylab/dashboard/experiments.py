@@ -31,7 +31,7 @@ from plylab.results.export import export_pgn
 from plylab.results.findings import Findings
 from plylab.results.html import figures as html_figures
 from plylab.results.html import tables as html_tables
-from plylab.results.terminal.report import spend_lines
+from plylab.results.spend import spend_lines
 from plylab.store import experiment_list, live
 from plylab.store.pool import Database
 from plylab.store.results import snapshot

@@ -12,6 +12,7 @@ from plylab.coach.coach import Coach
 from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.piece_sets import PieceSet, load_piece_sets
 from plylab.store import live
+from plylab.store.experiments import experiment_id_of
 from plylab.store.feed import Feed
 from plylab.store.pool import Database, Pool
 
@@ -57,7 +58,7 @@ async def experiment_parameter(request: Request, db: Database) -> int | None:
     if not name:
         return None
     # Postgres refuses a NUL even in a comparison.
-    found = None if "\0" in name else await live.experiment_id(db, name)
+    found = None if "\0" in name else await experiment_id_of(db, name)
     if found is None:
         raise HTTPException(404, f"There is no experiment named {name[:100]!r}.")
     return found

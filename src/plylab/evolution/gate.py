@@ -6,10 +6,10 @@ from itertools import groupby
 
 from plylab.analysis.sprt import sprt_bounds, sprt_llr
 from plylab.core.generations import GateRecord, PairedGame, Verdict
+from plylab.core.rules import WHITE_POINTS
 from plylab.evolution.spec import EvolutionSpec, SequentialTest
 
 _PAIR_POINTS = (0, 0.5, 1, 1.5, 2)
-_WHITE_POINTS = {"1-0": 1.0, "1/2-1/2": 0.5, "0-1": 0.0}
 _DRAW_RATE = 0.2
 
 
@@ -40,7 +40,7 @@ def pair_points(games: Sequence[PairedGame]) -> list[float]:
     points = []
     for _, pair in groupby(games, key=lambda game: game.pair):
         taken = [
-            _WHITE_POINTS[g.result] if g.tested_is_white else 1 - _WHITE_POINTS[g.result]
+            WHITE_POINTS[g.result] if g.tested_is_white else 1 - WHITE_POINTS[g.result]
             for g in pair
             if g.result
         ]

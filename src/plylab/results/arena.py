@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from plylab.analysis.ratings import Meeting, fit_ratings
+from plylab.core.rules import WHITE_POINTS
 from plylab.results.standings import Score, estimate_json
 from plylab.store import arena
 from plylab.store.live import Row
@@ -14,8 +15,6 @@ from plylab.store.pool import Database
 from plylab.store.results import snapshot
 
 HISTORY_POINTS = 20
-
-_WHITE_POINTS = {"1-0": 1.0, "1/2-1/2": 0.5, "0-1": 0.0}
 
 
 async def load_leaderboard(db: Database) -> Row:
@@ -36,7 +35,7 @@ def _table(results: Sequence[Row], players: Mapping[str, Row]) -> Row:
     for _, in_period in groupby(results, itemgetter("period")):
         rows = list(in_period)
         for row in rows:
-            points, games = _WHITE_POINTS[row["result"]], row["games"]
+            points, games = WHITE_POINTS[row["result"]], row["games"]
             meetings.append(Meeting(row["white"], row["black"], points * games, games))
             tallies[row["white"]][points] += games
             tallies[row["black"]][1 - points] += games

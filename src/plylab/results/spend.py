@@ -1,9 +1,11 @@
 """What calls cost, keeping apart what is known, what is reserved and what has no price."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from asyncpg import Record
+
+from plylab.results.text import counted, dollars
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,30 @@ def experiment_spend(rows: Sequence[Record]) -> Spend:
     return _spend(
         rows, known=bool(_total(rows, "priced_calls")) or not _total(rows, "unpriced_calls")
     )
+
+
+def spend_lines(spend: Spend, total_usd: float | None) -> Iterator[str]:
+    """The cost, then a line for each thing that qualifies it."""
+    cap = "" if total_usd is None else f" The budget is {dollars(total_usd)}."
+    if spend.cost_usd is None:
+        yield f"Unknown: {counted(spend.calls, 'call')}, and no model has a price.{cap}"
+        return
+    costed = spend.calls - spend.reserved_calls - spend.unpriced_calls
+    yield f"{dollars(spend.cost_usd)} for {counted(costed, 'call')}.{cap}"
+    if spend.evolution_calls:
+        yield (
+            f"Of that, {dollars(spend.evolution_usd)} went on evolution: "
+            f"{counted(spend.evolution_calls, 'call')} to propose, screen and gate."
+        )
+    if spend.notional_usd:
+        yield f"Of that, {dollars(spend.notional_usd)} is notional: a subscription covered it."
+    if spend.reserved_calls:
+        yield (
+            f"Left out: {counted(spend.reserved_calls, 'call')} in flight or of unknown cost, "
+            f"reserved at {dollars(spend.reserved_usd)}."
+        )
+    if spend.unpriced_calls:
+        yield f"Left out: {counted(spend.unpriced_calls, 'call')} to models without a price."
 
 
 def _total(rows: Sequence[Record], column: str) -> float:

@@ -6,10 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from plylab.analysis.ratings import Estimate, Meeting, Ratings, fit_ratings
+from plylab.core.rules import WHITE_POINTS
 from plylab.results.spend import Spend, agent_spend
 from plylab.store.results import Totals
-
-_WHITE_POINTS = {"1-0": 1.0, "1/2-1/2": 0.5, "0-1": 0.0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +89,7 @@ def rate(totals: Totals) -> Ratings:
         Meeting(
             names[row["white_id"]],
             names[row["black_id"]],
-            _WHITE_POINTS[row["result"]] * row["games"],
+            WHITE_POINTS[row["result"]] * row["games"],
             row["games"],
         )
         for row in totals.outcomes
@@ -103,7 +102,7 @@ def cross_tabulate(totals: Totals) -> Crosstable:
     tallies: dict[tuple[str, str], dict[float, int]] = defaultdict(lambda: {1: 0, 0.5: 0, 0: 0})
     for row in totals.outcomes:
         white, black = names[row["white_id"]], names[row["black_id"]]
-        points = _WHITE_POINTS[row["result"]]
+        points = WHITE_POINTS[row["result"]]
         tallies[white, black][points] += row["games"]
         tallies[black, white][1 - points] += row["games"]
     table: dict[str, dict[str, Score]] = {name: {} for name in names.values()}

@@ -52,11 +52,6 @@ async def workers_alive(db: Database) -> int:
     return alive
 
 
-async def experiment_id(db: Database, name: str) -> int | None:
-    found: int | None = await db.fetchval("SELECT id FROM chess.experiments WHERE name = $1", name)
-    return found
-
-
 async def boards(db: Database, experiment_id: int, limit: int) -> list[Row]:
     """Games to watch: those in play, oldest first, then those that ended last.
 

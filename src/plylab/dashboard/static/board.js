@@ -15,6 +15,7 @@ export const STATIONS = {
   reflect: "Reflect",
   commit: "Commit",
 };
+export const POINTS = { "1-0": ["1", "0"], "0-1": ["0", "1"], "1/2-1/2": ["½", "½"] };
 const PIECES = { K: "king", Q: "queen", R: "rook", B: "bishop", N: "knight" };
 const SLIDE_MS = 180;
 const still = matchMedia("(prefers-reduced-motion: reduce)");

@@ -1,8 +1,7 @@
 // One game's card (templates/home_card.html), kept up to date by events.
 
-import { STATIONS, announce, createBoard, playSound, showPosition, soundOf, spoken } from "./board.js";
+import { POINTS, STATIONS, announce, createBoard, playSound, showPosition, soundOf, spoken } from "./board.js";
 
-const SCORES = { "1-0": ["1", "0"], "0-1": ["0", "1"], "1/2-1/2": ["½", "½"] };
 const THOUGHTS = 3;
 
 export class Board {
@@ -147,7 +146,7 @@ export class Board {
     const { station, result } = this.game;
     const doing = station ? (STATIONS[station] ?? "Thinking") : "To move";
     ["white", "black"].forEach((colour, index) => {
-      const text = this.active ? (colour === turn ? doing : "") : (SCORES[result]?.[index] ?? "");
+      const text = this.active ? (colour === turn ? doing : "") : (POINTS[result]?.[index] ?? "");
       this.#part(`[data-colour="${colour}"] .doing`).textContent = text;
     });
     const steps = this.game[turn].player === "pipeline" ? Object.keys(STATIONS) : [this.game[turn].player];

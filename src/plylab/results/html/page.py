@@ -7,7 +7,7 @@ from plylab.results import plots
 from plylab.results.findings import Findings
 from plylab.results.html import figures as html_figures
 from plylab.results.html import tables as html_tables
-from plylab.results.terminal.report import spend_lines
+from plylab.results.spend import spend_lines
 from plylab.results.text import counted, printable
 
 _HEAD_TO_HEAD_LISTED = 30

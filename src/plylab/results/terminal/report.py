@@ -8,7 +8,7 @@ from rich.text import Text
 
 from plylab.analysis.ratings import Estimate
 from plylab.results.report import Report
-from plylab.results.spend import Spend
+from plylab.results.spend import spend_lines
 from plylab.results.standings import Score, Standing
 from plylab.results.terminal.tables import MOST_ROWS, agent_name, agent_table, rest
 from plylab.results.text import counted, dollars, printable, prose
@@ -69,30 +69,6 @@ def render_report(
         if body := list(section):
             parts += ["", Text(title, style="bold"), *body]
     return Group(*parts)
-
-
-def spend_lines(spend: Spend, total_usd: float | None) -> Iterator[str]:
-    """The cost, then a line for each thing that qualifies it."""
-    cap = "" if total_usd is None else f" The budget is {dollars(total_usd)}."
-    if spend.cost_usd is None:
-        yield f"Unknown: {counted(spend.calls, 'call')}, and no model has a price.{cap}"
-        return
-    costed = spend.calls - spend.reserved_calls - spend.unpriced_calls
-    yield f"{dollars(spend.cost_usd)} for {counted(costed, 'call')}.{cap}"
-    if spend.evolution_calls:
-        yield (
-            f"Of that, {dollars(spend.evolution_usd)} went on evolution: "
-            f"{counted(spend.evolution_calls, 'call')} to propose, screen and gate."
-        )
-    if spend.notional_usd:
-        yield f"Of that, {dollars(spend.notional_usd)} is notional: a subscription covered it."
-    if spend.reserved_calls:
-        yield (
-            f"Left out: {counted(spend.reserved_calls, 'call')} in flight or of unknown cost, "
-            f"reserved at {dollars(spend.reserved_usd)}."
-        )
-    if spend.unpriced_calls:
-        yield f"Left out: {counted(spend.unpriced_calls, 'call')} to models without a price."
 
 
 def _points(score: Score) -> str:

@@ -1,22 +1,16 @@
 // Asking the arena, and the secrets of the games that this browser started.
 
 import { base } from "../game/dom.js";
+import { SILENT, send } from "../send.js";
 
 const key = (id) => `plylab-seat:${base}/${id}`;
 
 /** Throws an Error whose message can be shown, with the response's `status` if there was one. */
 export async function ask(path, body) {
-  const post = body && {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-    // Under the pages' own policy, some browsers would give their Origin as "null".
-    referrerPolicy: "same-origin",
-  };
-  const response = await fetch(`${base}/api/${path}`, { ...post, signal: AbortSignal.timeout(30000) }).catch(() => null);
+  const response = await send(path, body, AbortSignal.timeout(30000));
   const answer = await response?.json().catch(() => null);
   if (response?.ok && answer) return answer;
-  throw Object.assign(new Error(answer?.error ?? "The server is not answering. Try again."), { status: response?.status });
+  throw Object.assign(new Error(answer?.error ?? SILENT), { status: response?.status });
 }
 
 export function secretOf(id) {

@@ -1,18 +1,9 @@
 // Asking the server, which alone knows the rules. Every Error thrown has a message fit to show.
 
-import { base } from "../game/dom.js";
+import { SILENT, send } from "../send.js";
 
-const SILENT = "The server is not answering. Try again.";
-
-async function send(path, body, signal) {
-  const post = body && {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-    // Under the pages' own policy, some browsers would give their Origin as "null".
-    referrerPolicy: "same-origin",
-  };
-  const response = await fetch(`${base}/api/coach${path}`, { ...post, signal }).catch(() => null);
+async function askCoach(path, body, signal) {
+  const response = await send(`coach${path}`, body, signal);
   if (response?.ok) return response;
   throw new Error((await response?.json().catch(() => null))?.error ?? SILENT);
 }
@@ -20,14 +11,14 @@ async function send(path, body, signal) {
 /** The query for these moves, which reads well in an address bar. */
 export const queryOf = (sans) => (sans.length ? `?moves=${sans.map((san) => encodeURIComponent(san.replace(/[+#]$/, ""))).join(",")}` : "");
 
-export const readPgn = async (pgn) => (await send("/pgn", { pgn })).json();
+export const readPgn = async (pgn) => (await askCoach("/pgn", { pgn })).json();
 
 const known = new Map();
 
 /** `what` is "line", "facts" or "engine". Each is asked for once, however one steps about. */
 export async function lookUp(what, sans) {
   const path = `/${what}${queryOf(sans)}`;
-  const answer = known.get(path) ?? (await (await send(path)).json());
+  const answer = known.get(path) ?? (await (await askCoach(path)).json());
   if (answer.lines !== null) known.set(path, answer);
   return answer;
 }
@@ -52,7 +43,7 @@ export function following(what, draw, fail) {
 
 /** Yields [kind, data] for each event of the answer. */
 export async function* answerTo(question, signal) {
-  const reader = (await send("", question, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = (await askCoach("", question, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ; ) {
     const { value, done } = await reader.read().catch(() => ({ done: true }));
     if (done) return;

@@ -11,7 +11,7 @@ const LATEST_IN_ARENA_MS = 2000;
 const BETWEEN_TURNS = { your_turn: false, sent: null, stuck: null, seconds_left: null, queue_position: null, legal_moves: [] };
 
 /** Null when the server is away, which the connection light reports. */
-export async function fetchJson(path) {
+async function fetchJson(path) {
   try {
     const response = await fetch(`${base}/api/games/${path}`, { signal: AbortSignal.timeout(30000) });
     return response.ok ? await response.json() : null;

@@ -1,11 +1,10 @@
 // The board, the evaluation bar beside it, and the two players above and below.
 
-import { announce, createBoard, playSound, showPosition, soundOf, spoken } from "../board.js";
+import { POINTS, announce, createBoard, playSound, showPosition, soundOf, spoken } from "../board.js";
 import { byId, html, update } from "./dom.js";
 import { captured, classOf, fenAt, label, materialLead, moveAt, moveNumber, mover, squares, whiteWin } from "./plies.js";
 import { PIECES, ending, percent, score } from "./words.js";
 
-const POINTS = { "1-0": ["1", "0"], "0-1": ["0", "1"], "1/2-1/2": ["½", "½"] };
 const BRUSHES = {
   chosen: { key: "chosen", color: "#0b6157", opacity: 1, lineWidth: 10 },
   candidate: { key: "candidate", color: "#2747b5", opacity: 0.85, lineWidth: 8 },
