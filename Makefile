@@ -6,7 +6,7 @@ SETUP := PYTHON="$(PYTHON)" sh scripts/python.sh scripts/install.py
 WORKERS ?= $(shell n=$$(getconf _NPROCESSORS_ONLN 2>/dev/null || echo 2); \
 	echo $$((n < 2 ? 2 : n > 8 ? 8 : n)))
 
-.PHONY: help setup demo test lint bench lock
+.PHONY: help setup demo test lint bench fuzz lock
 
 help:
 	@echo "make demo    install, then play a simulated tournament and serve it live"
@@ -14,6 +14,7 @@ help:
 	@echo "make test    install the test tools too, and run the tests (ARGS='-k name')"
 	@echo "make lint    check style, types and layers"
 	@echo "make bench   measure speed and size against the targets (ARGS='cpu pages')"
+	@echo "make fuzz    fuzz the parsers and the HTTP API (ARGS='reply api --seconds 30')"
 	@echo "make lock    update requirements.lock from pyproject.toml (ARGS=--upgrade)"
 
 setup:
@@ -36,6 +37,10 @@ lint:
 bench:
 	@$(SETUP) dev stockfish
 	@$(BIN)/python -m benchmarks.performance $(ARGS)
+
+fuzz:
+	@$(SETUP) dev fuzz stockfish
+	@$(BIN)/python -m tests.fuzz $(ARGS)
 
 lock:
 	@$(SETUP) uv

@@ -1,6 +1,6 @@
 """Sets up a checkout: `.venv` from the lock, then the system programs that are asked for.
 
-Usage: install.py [dev] [stockfish] [chromium], or install.py uv for the installer alone.
+Usage: install.py [dev] [fuzz] [stockfish] [chromium], or install.py uv for the installer alone.
 Uses only the standard library, never asks a question, and does nothing when all is in place.
 """
 
@@ -176,13 +176,14 @@ def read(name: str) -> bytes:
     return path.read_bytes() if path.exists() else b""
 
 
-def ensure_packages(dev: bool) -> None:
+def ensure_packages(extras: list[str]) -> None:
     digest = hashlib.sha256(b"\0".join(map(read, INPUTS))).hexdigest()
-    if stamped("dev" if dev else "runtime", digest) and (VENV / "bin" / "plylab").exists():
+    parts = ["runtime", *extras]
+    if all(stamped(part, digest) for part in parts) and (VENV / "bin" / "plylab").exists():
         return
     say("Installing Plylab and its libraries into .venv...")
     pip = find_pip()
-    project = ".[notebooks,dev]" if dev else ".[notebooks]"
+    project = f".[{','.join(['notebooks', *extras])}]"
     what: Command = ["--quiet", "--constraint", LOCK, "--editable", project]
     # Without bytecode, the first command would spend its first seconds compiling.
     with_uv: Command = [UV, "pip", "install", "--python", PYTHON, "--compile-bytecode"]
@@ -196,9 +197,8 @@ def ensure_packages(dev: bool) -> None:
             "The installation failed; the cause is above. Check the network and run make again. "
             "After a change to pyproject.toml, run `make lock` first."
         )
-    stamp("runtime", digest)
-    if dev:
-        stamp("dev", digest)
+    for part in parts:
+        stamp(part, digest)
 
 
 def main(wanted: list[str]) -> None:
@@ -208,7 +208,7 @@ def main(wanted: list[str]) -> None:
         ensure_venv()
         if wanted == ["uv"]:
             sys.exit(not ensure_uv(find_pip()))
-        ensure_packages(dev="dev" in wanted)
+        ensure_packages([extra for extra in ("dev", "fuzz") if extra in wanted])
         if "stockfish" in wanted:
             ensure_stockfish()
         if "chromium" in wanted:

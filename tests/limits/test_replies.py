@@ -75,6 +75,20 @@ def test_a_reply_past_the_limit_is_an_outage_of_unknown_cost(flood, tmp_path):
             os.kill(seen.body["pid"], 0)
 
 
+POST_TRACES = """
+import sys
+from plylab.lab.tracing.sender import Sender
+from plylab.lab.tracing.settings import Project
+
+for form in ("plain", "gzip"):
+    print(Sender(Project("public", "secret", f"{sys.argv[1]}/200/{form}")).send([]))
+"""
+
+
+def test_a_receipt_for_traces_is_not_kept(flood):
+    assert capped_python(POST_TRACES, flood, env=os.environ) == ["None", "None"]
+
+
 ASK_OTHERS = """
 import asyncio, logging, sys
 from plylab.engine.pool import EngineFailed, EnginePool
