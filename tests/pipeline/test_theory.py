@@ -5,7 +5,7 @@ import chess
 from plylab.book.shipped import position_key
 from plylab.lab.replay.experiment import replay
 from plylab.pipeline.theory import find_theory
-from plylab.pipeline.tools_theory import Library
+from plylab.pipeline.tools.theory import Library
 from plylab.players.spec import AgentSpec
 from plylab.store.theory import NoteRow, add_notes, remove_collection
 from tests.support.lab import agent, experiment, station_of

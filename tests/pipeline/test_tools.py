@@ -12,9 +12,9 @@ import pytest
 
 from plylab.book.lichess import Pace
 from plylab.core.errors import BadInput, Paused
-from plylab.pipeline import tools
-from plylab.pipeline.tools import Toolshed, what_is_off
-from plylab.pipeline.tools_spec import ToolsSpec
+from plylab.pipeline.tools import toolbox as tools
+from plylab.pipeline.tools.spec import ToolsSpec
+from plylab.pipeline.tools.toolbox import Toolshed, what_is_off
 from plylab.store.lookups import BookExits, book_exits
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.lichess_server import TOKEN, LichessServer, Raw, evaluated, explored, probed

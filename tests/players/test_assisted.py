@@ -15,8 +15,8 @@ from plylab.lab.forecast.samples import move_request, move_stations
 from plylab.llm import sim
 from plylab.llm.model import Request
 from plylab.pipeline.asking import Interview
-from plylab.pipeline.tools import Toolshed
-from plylab.pipeline.tools_spec import ToolsSpec
+from plylab.pipeline.tools.spec import ToolsSpec
+from plylab.pipeline.tools.toolbox import Toolshed
 from plylab.players.assisted import AssistedPlayer, assistance, briefing, reply_schema
 from plylab.players.assisted_tactics import captures, threats
 from plylab.results.findings import load_findings

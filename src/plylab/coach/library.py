@@ -15,7 +15,7 @@ from plylab.engine.evaluator import Evaluator
 from plylab.engine.find import find_stockfish
 from plylab.engine.pool import EngineFailed
 from plylab.pipeline.theory import Theory, find_theory
-from plylab.pipeline.tools_book import Book
+from plylab.pipeline.tools.book import Book
 from plylab.store.evaluations import StoredEvaluations
 from plylab.store.lookups import LichessDesk
 from plylab.store.pool import Pool

@@ -7,7 +7,7 @@ from typing import Any
 from plylab.core.errors import BadInput
 from plylab.evolution.spec import EvolutionSpec, SequentialTest
 from plylab.lab.spec import ExperimentSpec
-from plylab.pipeline.tools_spec import ToolsSpec
+from plylab.pipeline.tools.spec import ToolsSpec
 from plylab.players.spec import AgentSpec
 from plylab.store.experiments import StoredExperiment
 

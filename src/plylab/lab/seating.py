@@ -9,7 +9,7 @@ from plylab.core.player import NoAudience, Player
 from plylab.lab.learning import Learning
 from plylab.pipeline.prompts import PromptSet, from_stored, shipped_set
 from plylab.pipeline.state import Layers
-from plylab.pipeline.tools import Toolshed
+from plylab.pipeline.tools.toolbox import Toolshed
 from plylab.players.assisted import assistance
 from plylab.players.roster import Agent, Roster, Seat
 from plylab.store.games import Game

@@ -21,7 +21,7 @@ from plylab.lab.pairings import Fixture, round_robin, study_fixtures
 from plylab.lab.study import StudySpec
 from plylab.lab.timetable_spec import BoardSpec, ScheduleSpec
 from plylab.llm.choice import ModelChoice, Price, Provider, choose
-from plylab.pipeline.tools_spec import ToolsSpec
+from plylab.pipeline.tools.spec import ToolsSpec
 from plylab.players.spec import AgentSpec, Count, Name
 
 MOST_GAMES = 200_000

@@ -17,7 +17,7 @@ from plylab.lab.spec import ExperimentSpec
 from plylab.lab.timetable import arrange_schedule
 from plylab.llm.providers import require_access
 from plylab.pipeline import prompts
-from plylab.pipeline.tools import what_is_off
+from plylab.pipeline.tools.toolbox import what_is_off
 from plylab.players.engine import EnginePlayer
 from plylab.store import experiments, generations, submissions
 from plylab.store.control import is_stopped, resume_calibrations

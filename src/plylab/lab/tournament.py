@@ -27,7 +27,7 @@ from plylab.llm.metering import Patience, ProviderLimits, Purpose
 from plylab.llm.model import Request
 from plylab.pipeline import schemas
 from plylab.pipeline.talk import TableTalk
-from plylab.pipeline.tools import Toolshed
+from plylab.pipeline.tools.toolbox import Toolshed
 from plylab.players.roster import Agent, HouseRules, Roster, Seat
 from plylab.players.spec import AgentSpec
 from plylab.store import games

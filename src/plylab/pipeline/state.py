@@ -9,7 +9,7 @@ from plylab.core.rejection import Rejection
 from plylab.memory.slice import Slice
 from plylab.pipeline.asking import Interview
 from plylab.pipeline.prompts import Prompt
-from plylab.pipeline.tools import GameTools
+from plylab.pipeline.tools.toolbox import GameTools
 
 
 class Proposed(TypedDict):

@@ -19,9 +19,9 @@ from plylab.pipeline.asking import Interview
 from plylab.pipeline.graph import build
 from plylab.pipeline.prompts import shipped
 from plylab.pipeline.state import Kit, Layers, PlyState
-from plylab.pipeline.tools import GameTools
-from plylab.pipeline.tools_book import Book
-from plylab.pipeline.tools_spec import ToolsSpec
+from plylab.pipeline.tools.book import Book
+from plylab.pipeline.tools.spec import ToolsSpec
+from plylab.pipeline.tools.toolbox import GameTools
 
 
 class _SimulatedVoice:

@@ -20,8 +20,8 @@ from plylab.pipeline import describe, schemas
 from plylab.pipeline.asking import Interview
 from plylab.pipeline.prompts import shipped
 from plylab.pipeline.state import prompt_used
-from plylab.pipeline.tools import Toolshed
-from plylab.pipeline.tools_engine import Engine
+from plylab.pipeline.tools.engine import Engine
+from plylab.pipeline.tools.toolbox import Toolshed
 from plylab.players import assisted_tactics as tactics
 from plylab.players.guarded import OneCall
 

@@ -11,7 +11,7 @@ from plylab.lab.forecast.spans import CENTRAL, HIGH, Load
 from plylab.lab.forecast.work import generations_of
 from plylab.lab.openings import openings_for
 from plylab.lab.spec import ExperimentSpec
-from plylab.pipeline.tools import what_is_off
+from plylab.pipeline.tools.toolbox import what_is_off
 from plylab.results.text import counted, dollars
 
 Caution = tuple[str, str]

@@ -10,11 +10,11 @@ import chess
 from plylab.core.lessons import Lesson
 from plylab.lab.replay.differences import Differs
 from plylab.memory.slice import Recall, Slice
-from plylab.pipeline.tools import GameTools
-from plylab.pipeline.tools_book import Advice, Book
-from plylab.pipeline.tools_engine import in_words
-from plylab.pipeline.tools_tablebase import Tablebase
-from plylab.pipeline.tools_theory import HEADING
+from plylab.pipeline.tools.book import Advice, Book
+from plylab.pipeline.tools.engine import in_words
+from plylab.pipeline.tools.tablebase import Tablebase
+from plylab.pipeline.tools.theory import HEADING
+from plylab.pipeline.tools.toolbox import GameTools
 from plylab.players.assisted import AssistedPlayer
 from plylab.store.lookups import ToolUse
 

@@ -18,7 +18,7 @@ from plylab.pipeline.asking import Interview
 from plylab.pipeline.prompts import from_stored
 from plylab.pipeline.state import Layers
 from plylab.pipeline.talk import TableTalk
-from plylab.pipeline.tools_engine import Engine
+from plylab.pipeline.tools.engine import Engine
 from plylab.players.assisted import Assistance
 from plylab.players.fallback import WithRandomFallback
 from plylab.players.guarded import GuardedPlayer

@@ -21,7 +21,7 @@ from plylab.lab.uci.session import Occasion
 from plylab.memory.slice import Slice
 from plylab.pipeline.prompts import PromptSet, from_stored, shipped_set
 from plylab.pipeline.state import Layers
-from plylab.pipeline.tools import Toolshed
+from plylab.pipeline.tools.toolbox import Toolshed
 from plylab.players.assisted import assistance
 from plylab.players.roster import Agent, Roster, Seat
 from plylab.players.spec import AgentSpec

@@ -10,7 +10,7 @@ import chess
 from plylab.book import lichess_queries
 from plylab.book.lichess import Lichess, UnavailableError
 from plylab.book.tablebase import MOST_PIECES, Syzygy, TableMove, ranked
-from plylab.pipeline.tools_book import Advice
+from plylab.pipeline.tools.book import Advice
 
 _YOU = {"win": "win", "draw": "draw", "loss": "lose"}
 _IT = {"win": "wins", "draw": "draws", "loss": "loses"}

@@ -10,8 +10,8 @@ from plylab.book import lichess_queries
 from plylab.book.lichess import Lichess, UnavailableError
 from plylab.core.rules import ending
 from plylab.engine.evaluator import Evaluator
-from plylab.pipeline.tools_book import Advice
-from plylab.pipeline.tools_spec import ToolsSpec
+from plylab.pipeline.tools.book import Advice
+from plylab.pipeline.tools.spec import ToolsSpec
 
 LINE_PLIES = 6
 

@@ -10,11 +10,11 @@ from plylab.book.tablebase import Syzygy, table_files
 from plylab.core.errors import BadInput, Paused
 from plylab.engine.evaluator import Evaluator
 from plylab.engine.find import INSTALL_HINT, find_stockfish
-from plylab.pipeline.tools_book import Advice, Book
-from plylab.pipeline.tools_engine import Engine
-from plylab.pipeline.tools_spec import ToolsSpec
-from plylab.pipeline.tools_tablebase import Tablebase
-from plylab.pipeline.tools_theory import Library, TheoryTool
+from plylab.pipeline.tools.book import Advice, Book
+from plylab.pipeline.tools.engine import Engine
+from plylab.pipeline.tools.spec import ToolsSpec
+from plylab.pipeline.tools.tablebase import Tablebase
+from plylab.pipeline.tools.theory import Library, TheoryTool
 from plylab.store.lookups import LichessDesk, ToolUse, tool_use
 from plylab.store.pool import Pool
 

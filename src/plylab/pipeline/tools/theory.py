@@ -7,7 +7,7 @@ import chess
 
 from plylab.core.quoting import one_line
 from plylab.pipeline.theory import find_theory
-from plylab.pipeline.tools_book import Advice
+from plylab.pipeline.tools.book import Advice
 from plylab.store.pool import Database
 
 NOTES_SHOWN = 2

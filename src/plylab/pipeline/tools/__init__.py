@@ -1,0 +1,1 @@
+"""What an agent may consult during a ply."""
