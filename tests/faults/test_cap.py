@@ -21,9 +21,9 @@ async def test_the_bill_never_passes_the_cap_with_64_games_on_3_workers(rig, pro
     provider.allowance = 0
     await rig.submit(experiment(provider, *agents, budget={"total_usd": float(CAP_USD)}, **keys))
     workers = rig.start_workers(3)
-    rig.until(lambda: provider.held == 3)
-    provider.allowance = 3  # the probes
-    rig.until(lambda: provider.answered == 3 and provider.held == 64)
+    rig.until(lambda: provider.held == 1)
+    provider.allowance = 1  # the probe, which the three share
+    rig.until(lambda: provider.answered == 1 and provider.held == 64)
     assert all(rig.in_flight(rig.id_of(worker)) for worker in workers)
 
     # These are billed, and their worker never learns of it.

@@ -16,13 +16,12 @@ from plylab.store import experiments, games
 from plylab.store.outage import patiently, wait_a_moment
 from plylab.store.pool import OUTAGES, Pool, is_outage
 from plylab.store.queue import Job, Queue
-from plylab.store.workers import Duty
+from plylab.store.workers import HEARTBEAT_S, Duty
 
 log = logging.getLogger(__name__)
 
 # How soon a worker notices what other workers have done. Its own jobs wake it at once.
 POLL_S = 0.5
-HEARTBEAT_S = 4
 MOST_CRASHES = 3
 
 

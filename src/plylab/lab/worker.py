@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from plylab.core.errors import BadInput
 from plylab.grading.background import catch_up_forever
 from plylab.lab.announcing import announce_end
-from plylab.lab.shift import HEARTBEAT_S, Shift
+from plylab.lab.shift import Shift
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.stopping import Stop, unless
 from plylab.lab.timekeeper import keep_time
@@ -162,7 +162,7 @@ class Worker:
 
 async def _regularly(chore: Callable[[], Awaitable[None]], every_s: float | None = None) -> None:
     while True:
-        await asyncio.sleep(every_s or HEARTBEAT_S)
+        await asyncio.sleep(every_s or workers.HEARTBEAT_S)
         try:
             await patiently(chore)
         except Exception:

@@ -37,6 +37,17 @@ class Assistance:
     engine: Engine
     strategy: str | None
 
+    async def analyse(self, board: chess.Board) -> tuple[Sequence[str], Mapping[str, Any]]:
+        """The best moves in words, and as data from the mover's view."""
+        assert self.engine.local is not None
+        try:
+            advice = await self.engine.check(board, list(board.legal_moves))
+        except InvalidPosition:
+            return [], {"engine": None, "lines": []}
+        _, *lines = advice.lines
+        rows = advice.record["moves"][:TOP_MOVES]
+        return lines[:TOP_MOVES], {"engine": await self.engine.local.name(), "lines": rows}
+
 
 async def assistance(toolshed: Toolshed, color: chess.Color, strategy: str | None) -> Assistance:
     tools = await toolshed.for_game(["engine"], None, color)
@@ -88,7 +99,7 @@ class AssistedPlayer:
             return Decision(only, source="forced")
         call = OneCall(STATION, self.interview_for(turn), time.perf_counter())
         board, prompt, legal = turn.board, shipped(STATION), describe.legal_sans(turn.board)
-        engine_lines, analysis = await self._analyse(board)
+        engine_lines, analysis = await self.assistance.analyse(board)
         listed = legal if self.list_legal_moves else []
         told = briefing(board, turn.sans, listed, engine_lines, self.assistance.strategy)
 
@@ -100,18 +111,6 @@ class AssistedPlayer:
         self.assistance.strategy = stated or self.assistance.strategy
         given = {**prompt_used(prompt), **analysis, **told}
         return call.outcome(choice, rejections, given, strategy=stated)
-
-    async def _analyse(self, board: chess.Board) -> tuple[Sequence[str], Mapping[str, Any]]:
-        """The best moves in words, and as data from the mover's view."""
-        engine = self.assistance.engine
-        assert engine.local is not None
-        try:
-            advice = await engine.check(board, list(board.legal_moves))
-        except InvalidPosition:
-            return [], {"engine": None, "lines": []}
-        _, *lines = advice.lines
-        rows = advice.record["moves"][:TOP_MOVES]
-        return lines[:TOP_MOVES], {"engine": await engine.local.name(), "lines": rows}
 
 
 @dataclass(slots=True)

@@ -14,12 +14,11 @@ from plylab.llm.voice import MeteredVoice
 from plylab.pipeline.asking import Interview
 from plylab.pipeline.state import Layers
 from plylab.pipeline.talk import TableTalk
-from plylab.players.assisted import Assistance, AssistedPlayer
+from plylab.players.assisted import Assistance
 from plylab.players.chaotic import Chaotic
 from plylab.players.engine import EnginePlayer
 from plylab.players.fallback import WithRandomFallback
-from plylab.players.guarded import GuardedPlayer
-from plylab.players.random import RandomPlayer
+from plylab.players.kinds import new_player
 from plylab.players.spec import AgentSpec
 
 
@@ -90,11 +89,17 @@ class Roster:
         return MeteredVoice(self._meters[agent.model], ledger, agent.id)
 
     def player(self, agent: Agent, seat: Seat) -> Player:
-        if agent.spec.player == "random":
-            return RandomPlayer()
         if agent.spec.player == "engine":
             return self._engines[agent.id]
-        player = self._model_player(agent, seat)
+
+        def interview_for(turn: Turn) -> Interview:
+            voice = self.voice(agent, seat.ledger)
+            return Interview(turn, voice, seat.audience, self.rules.tries, seat.talk, seat.chaos)
+
+        at_cap = self.rules.first_candidate_at_cap
+        player = new_player(agent.spec, interview_for, seat.layers, seat.assistance, at_cap)
+        if agent.model is None:
+            return player
         if seat.chaos:
             player = Chaotic(player)
         return WithRandomFallback(player) if self.rules.random_fallback else player
@@ -109,20 +114,3 @@ class Roster:
             *(meter.aclose() for meter in self._meters.values()),
             *(engine.aclose() for engine in self._engines.values()),
         )
-
-    def _model_player(self, agent: Agent, seat: Seat) -> Player:
-        spec, voice = agent.spec, self.voice(agent, seat.ledger)
-
-        def interview_for(turn: Turn) -> Interview:
-            return Interview(turn, voice, seat.audience, self.rules.tries, seat.talk, seat.chaos)
-
-        moves = spec.legal_moves, spec.constrain_moves
-        if spec.player == "assisted":
-            assert seat.assistance is not None
-            return AssistedPlayer(interview_for, seat.assistance, *moves)
-        if seat.layers is None:
-            return GuardedPlayer(interview_for, *moves, spec.captures)
-        # LangGraph takes seconds to import, and only this player needs it.
-        from plylab.players.pipeline import PipelinePlayer
-
-        return PipelinePlayer(seat.layers, interview_for, self.rules.first_candidate_at_cap)

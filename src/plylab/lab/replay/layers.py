@@ -15,7 +15,7 @@ from plylab.pipeline.tools.engine import in_words
 from plylab.pipeline.tools.tablebase import Tablebase
 from plylab.pipeline.tools.theory import HEADING
 from plylab.pipeline.tools.toolbox import GameTools
-from plylab.players.assisted import AssistedPlayer
+from plylab.players.assisted import Assistance
 from plylab.store.lookups import ToolUse
 
 Outputs = Mapping[str, Mapping[str, Any]]  # by station
@@ -90,13 +90,13 @@ class _Tools(GameTools):
         return self.engine_advice
 
 
-@dataclass(frozen=True, slots=True)
-class RecordedAssisted(AssistedPlayer):
-    """`given` is its station's recorded input, which has the engine's lines."""
+@dataclass(slots=True)
+class RecordedAssistance(Assistance):
+    """`given` is the station's recorded input, which has the engine's lines."""
 
     given: Mapping[str, Any] = field(default_factory=dict)
 
-    async def _analyse(self, board: chess.Board) -> tuple[Sequence[str], Mapping[str, Any]]:
+    async def analyse(self, board: chess.Board) -> tuple[Sequence[str], Mapping[str, Any]]:
         return [in_words(row) for row in self.given.get("lines", [])], {}
 
 

@@ -11,7 +11,7 @@ from asyncpg import Record
 from plylab.core.errors import SetAside
 from plylab.core.player import Decision, Forfeit, NoAudience, Player, Turn
 from plylab.lab.replay.differences import Differs, require_same
-from plylab.lab.replay.layers import Outputs, RecordedAssisted, RecordedMemory, recorded_tools
+from plylab.lab.replay.layers import Outputs, RecordedAssistance, RecordedMemory, recorded_tools
 from plylab.lab.replay.voice import RecordedVoice
 from plylab.lab.spec import ExperimentSpec
 from plylab.pipeline.asking import Interview
@@ -19,10 +19,8 @@ from plylab.pipeline.prompts import from_stored
 from plylab.pipeline.state import Layers
 from plylab.pipeline.talk import TableTalk
 from plylab.pipeline.tools.engine import Engine
-from plylab.players.assisted import Assistance
 from plylab.players.fallback import WithRandomFallback
-from plylab.players.guarded import GuardedPlayer
-from plylab.players.random import RandomPlayer
+from plylab.players.kinds import new_player
 from plylab.players.spec import AgentSpec
 from plylab.store.replay import GameRecord
 from plylab.store.transcripts import Row
@@ -78,22 +76,11 @@ class Understudy:
             talk = TableTalk(self.spec.talk_chars, False) if self.spec.table_talk else None
             return Interview(turn, voice, NoAudience(), self.spec.tries, talk)
 
-        player: Player
-        if self.agent.player == "random":
-            return RandomPlayer()
-        moves = self.agent.legal_moves, self.agent.constrain_moves
-        if self.agent.player == "guarded":
-            player = GuardedPlayer(interview_for, *moves, self.agent.captures)
-        elif self.agent.player == "assisted":
-            aid = Assistance(Engine(self.spec.tools, None, None), self._strategy)
-            given = stations[0]["input"] if stations else {}
-            player = RecordedAssisted(interview_for, aid, *moves, given)
-        else:
-            # LangGraph takes seconds to import, and only this player needs it.
-            from plylab.players.pipeline import PipelinePlayer
-
-            # `at_cap` may have changed since. The voice reaches a cap only where one is recorded.
-            player = PipelinePlayer(self._layers(outputs), interview_for, True)
+        layers = self._layers(outputs) if self.agent.player == "pipeline" else None
+        given = stations[0]["input"] if stations else {}
+        aid = RecordedAssistance(Engine(self.spec.tools, None, None), self._strategy, given)
+        # `at_cap` may have changed since. The voice reaches a cap only where one is recorded.
+        player = new_player(self.agent, interview_for, layers, aid, first_candidate_at_cap=True)
         return WithRandomFallback(player) if self.spec.out_of_tries == "random" else player
 
     def _layers(self, outputs: Outputs) -> Layers:
