@@ -5,7 +5,7 @@ CREATE SCHEMA IF NOT EXISTS chess;
 CREATE TABLE chess.experiments (
     id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name          text NOT NULL UNIQUE,
-    kind          text NOT NULL DEFAULT 'tournament',  -- or study, match, imported
+    kind          text NOT NULL DEFAULT 'tournament',  -- or study, match, imported, arena, uci
     spec          jsonb NOT NULL,  -- the checked experiment file, defaults filled in
     total_usd     numeric,
     -- What counts against total_usd: each call's cost, or its reservation while that is unknown.
@@ -41,7 +41,7 @@ CREATE TABLE chess.agents (
     id            integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     experiment_id integer NOT NULL REFERENCES chess.experiments ON DELETE CASCADE,
     name          text NOT NULL,
-    player        text NOT NULL,  -- pipeline, guarded, engine, random
+    player        text NOT NULL,  -- as in the experiment file; also human
     model         text,           -- provider/id; null for a player without a model
     simulated     boolean NOT NULL DEFAULT false,
     spec          jsonb NOT NULL DEFAULT '{}',
@@ -135,8 +135,12 @@ CREATE TABLE chess.moves (
     san     text NOT NULL,
     fen     text NOT NULL,  -- after the move
     -- opening: given by the schedule; forced: the only legal move; fallback: a random move
-    -- played for an agent that ran out of tries.
-    source  text NOT NULL CHECK (source IN ('opening', 'player', 'forced', 'fallback')),
+    -- played for an agent that ran out of tries; capped: the first legal candidate of an agent that
+    -- reached a spending cap; chaos: an illegal move that was forced onto the board, after which
+    -- only the rows' FENs can replay the game; proxy: a move that a person made for a model.
+    source  text NOT NULL CHECK (
+        source IN ('opening', 'player', 'forced', 'fallback', 'capped', 'chaos', 'proxy')
+    ),
     PRIMARY KEY (game_id, ply)
 );
 
@@ -248,21 +252,3 @@ $$;
 CREATE TRIGGER announce BEFORE INSERT ON chess.events
     FOR EACH ROW EXECUTE FUNCTION chess.announce();
 
--- One definition of an experiment's state, for the runner, the report and the dashboard.
-CREATE VIEW chess.progress AS
-SELECT e.id AS experiment_id, g.*,
-       CASE WHEN g.games_finished = g.games_scheduled AND NOT d.owed THEN 'finished'
-            WHEN e.pause_reason IS NOT NULL THEN 'paused'
-            ELSE 'running' END AS state
-FROM chess.experiments e,
-LATERAL (SELECT count(*) AS games_scheduled,
-                count(*) FILTER (WHERE status = 'finished') AS games_finished,
-                count(*) FILTER (WHERE status = 'active') AS games_active,
-                count(*) FILTER (WHERE status = 'set_aside') AS games_set_aside
-         FROM chess.games WHERE experiment_id = e.id AND gate_id IS NULL) g,
-LATERAL (SELECT EXISTS (SELECT FROM chess.debriefs d JOIN chess.agents a ON a.id = d.agent_id
-                        WHERE a.experiment_id = e.id AND NOT d.done)
-             OR EXISTS (SELECT FROM chess.generations n JOIN chess.agents a ON a.id = n.agent_id
-                        WHERE a.experiment_id = e.id AND n.state IN ('due', 'gating'))
-             OR EXISTS (SELECT FROM chess.matches WHERE experiment_id = e.id AND verdict IS NULL)
-             AS owed) d;

@@ -60,7 +60,7 @@ CREATE TABLE chess.graded_sides (
     PRIMARY KEY (game_id, color)
 );
 
--- Who is grading what. A lease that is not renewed runs out, so a dead grader blocks nothing.
+-- Who is grading what, or probing an experiment's models: see plylab.store.leases.
 CREATE TABLE chess.grading_leases (
     work   text PRIMARY KEY,
     holder uuid NOT NULL,

@@ -21,10 +21,6 @@ ALTER TABLE chess.games
 CREATE INDEX games_admitted ON chess.games (experiment_id, admitted_at)
     WHERE admitted_at IS NOT NULL;
 
--- capped: its first legal candidate, played for an agent that reached a spending cap.
-ALTER TABLE chess.moves DROP CONSTRAINT moves_source_check,
-    ADD CHECK (source IN ('opening', 'player', 'forced', 'fallback', 'capped'));
-
 ALTER TABLE chess.calls ADD provider text, ADD day date;
 
 ALTER TABLE chess.workers
@@ -71,26 +67,6 @@ CREATE TABLE chess.notices (
     next_try_at   timestamptz DEFAULT now(),  -- null once delivered
     UNIQUE (experiment_id, kind, key)
 );
-
-CREATE OR REPLACE VIEW chess.progress AS
-SELECT e.id AS experiment_id, g.*,
-       CASE WHEN g.games_finished = g.games_scheduled AND NOT d.owed THEN 'finished'
-            WHEN e.pause_reason IS NOT NULL THEN 'paused'
-            ELSE 'running' END AS state
-FROM chess.experiments e,
-LATERAL (SELECT count(*) AS games_scheduled,
-                count(*) FILTER (WHERE status = 'finished') AS games_finished,
-                count(*) FILTER (WHERE status = 'active') AS games_active,
-                count(*) FILTER (WHERE status = 'set_aside') AS games_set_aside
-         FROM chess.games WHERE experiment_id = e.id AND gate_id IS NULL) g,
-LATERAL (SELECT EXISTS (SELECT FROM chess.debriefs d JOIN chess.agents a ON a.id = d.agent_id
-                        WHERE a.experiment_id = e.id AND NOT d.done)
-             OR EXISTS (SELECT FROM chess.generations n JOIN chess.agents a ON a.id = n.agent_id
-                        WHERE a.experiment_id = e.id AND n.state IN ('due', 'gating'))
-             OR EXISTS (SELECT FROM chess.matches WHERE experiment_id = e.id AND verdict IS NULL)
-             OR EXISTS (SELECT FROM chess.schedules
-                        WHERE experiment_id = e.id AND next_at IS NOT NULL)
-             AS owed) d;
 
 -- Let one game begin, if the pace allows. `boards` is a list of {"name", "games_per_hour"}.
 CREATE FUNCTION chess.admit(game bigint, boards jsonb, games_per_day integer)

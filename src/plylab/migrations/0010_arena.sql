@@ -34,9 +34,3 @@ CREATE TABLE chess.talk (
     engine_informed boolean NOT NULL,
     PRIMARY KEY (game_id, ply)
 );
-
--- chaos: an illegal move that was forced onto the board; only the rows' FENs can replay such a
--- game. proxy: a move that the person made for a model.
-ALTER TABLE chess.moves DROP CONSTRAINT moves_source_check,
-    ADD CONSTRAINT moves_source_check
-    CHECK (source IN ('opening', 'player', 'forced', 'fallback', 'capped', 'chaos', 'proxy'));

@@ -78,7 +78,8 @@ SELECT experiment_id, gate, phase, white_id, black_id, status, result, terminati
        sum(games) AS games
 FROM chess.game_counts GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9 HAVING sum(games) <> 0;
 
-CREATE OR REPLACE VIEW chess.progress AS
+-- One definition of an experiment's state, for the runner, the report and the dashboard.
+CREATE VIEW chess.progress AS
 SELECT e.id AS experiment_id, g.*,
        CASE WHEN g.games_finished = g.games_scheduled AND NOT d.owed THEN 'finished'
             WHEN e.pause_reason IS NOT NULL THEN 'paused'
