@@ -80,3 +80,31 @@ def test_the_terminal_labels_the_layers_and_never_shows_a_screens_loss(findings)
     ):
         assert said in text
     assert not re.search(r"777|77\.7|111|11\.1", text)
+
+
+@pytest.mark.parametrize(
+    ("settings", "used", "idle"),
+    [
+        ({}, ["code"], ["engine", "tablebase"]),
+        ({}, [], ["tablebase"]),
+        ({"syzygy_path": "/tables"}, ["code", "engine"], []),
+        ({"lichess_tablebase": True, "lichess_cloud_eval": True}, ["code"], []),
+    ],
+)
+async def test_a_tool_without_a_source_gets_no_credit(pool, settings, used, idle):
+    experiment = await rows.add_experiment(pool, spec={"tools": settings})
+    tools = ["book", "engine", "tablebase"]
+    a = await rows.add_agent(pool, experiment, "a", model="x/m", spec={"tools": tools})
+    b = await rows.add_agent(pool, experiment, "b", model="x/m")
+    await rows.add_game(pool, experiment, a, b, "1-0")
+    for what in used:
+        await rows.insert(pool, "versions", experiment_id=experiment, what=what, value="1")
+
+    findings = await load_findings(pool, experiment)
+
+    layers = findings.agents["a"].layers
+    assert layers.tools == [tool for tool in tools if tool not in idle]
+    assert layers.tools_without_source == idle
+    assert [limit.split()[1] for limit in findings.limits if "no source" in limit] == idle
+    assert layers.engine_advice == ("engine" not in idle)
+    assert [e.kind for e in findings.effects] == ["layer" if "engine" in idle else "engine_advice"]

@@ -1,6 +1,6 @@
 """The answer, the method and the limits, in sentences that are true of one experiment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from plylab.analysis.contrasts import games_to_detect
 from plylab.core.study import BARE
@@ -141,7 +141,7 @@ def method(
         )
 
 
-def limits(design: Design, report: Report, effects: Sequence[Effect]) -> Iterator[str]:
+def limits(design: Design, report: Report, effects: Sequence[Effect], idle_tools: Mapping[str, list[str]]) -> Iterator[str]:
     if report.simulated:
         yield "Results of simulated models say nothing about language models."
     if report.provisional:
@@ -162,6 +162,8 @@ def limits(design: Design, report: Report, effects: Sequence[Effect]) -> Iterato
     specs = design.agent_specs.values()
     if any("engine" in spec.get("tools", ()) or spec.get("player") == "assisted" for spec in specs):
         yield "An agent with engine advice measures the engine as well as its model."
+    for tool in sorted({tool for tools in idle_tools.values() for tool in tools}):
+        yield f"The {tool} tool was switched on but had no source, so no result measures it."
     if len(effects) > 1 or len(report.standings) > 2:
         yield "Each interval stands alone: among many, about one in twenty will miss."
     if report.groups > 1:

@@ -17,6 +17,7 @@ from plylab.results.lineage import Generation, load_generations
 from plylab.results.measures import measure
 from plylab.results.provenance import Provenance, load_provenance
 from plylab.results.report import Report, load_report
+from plylab.results.tool_sources import tools_without_source, without_tools
 from plylab.store.findings import read_design, read_usage
 from plylab.store.grades import AgentQuality, agent_quality
 from plylab.store.pool import Database
@@ -30,6 +31,7 @@ class Layers:
     """What an agent has switched on. `engine_advice`: it sees evaluations during play."""
 
     tools: list[str]
+    tools_without_source: list[str]  # switched on too, but they had nothing to consult
     engine_advice: bool
     memory: bool
     memory_frozen: bool
@@ -120,12 +122,14 @@ async def load_findings(
         ungraded, ungradable = await count_ungraded(conn, experiment_id)
         generations = await load_generations(conn, experiment_id)
         provenance = await load_provenance(conn, experiment_id, report.standings, most_hashed)
+    idle = tools_without_source(design, provenance)
+    design = without_tools(design, idle)
     agents = {}
     for standing in report.standings:
         measures = measure(standing, sums.get(standing.agent_id, {}), usage)
         left_book = measures.book_exit_ply
         agents[standing.agent] = AgentFindings(
-            _layers(design.agent_specs[standing.agent]),
+            _layers(design.agent_specs[standing.agent], idle[standing.agent]),
             quality.get(standing.agent_id),
             recall.get(standing.agent_id),
             BookExits(left_book.games, left_book.value) if left_book else None,
@@ -145,7 +149,7 @@ async def load_findings(
         kind=design.kind,
         answer=account.answer(design, report, effects, pairings, match),
         method=tuple(account.method(design, effects, pairings, graded=bool(quality))),
-        limits=tuple(account.limits(design, report, effects)),
+        limits=tuple(account.limits(design, report, effects, idle)),
         effects=effects,
         gaps_closed=gaps_closed,
         head_to_head=pairings,
@@ -155,11 +159,11 @@ async def load_findings(
     )
 
 
-def _layers(spec: Mapping[str, Any]) -> Layers:
-    tools = spec.get("tools", [])
+def _layers(spec: Mapping[str, Any], idle: list[str]) -> Layers:
+    tools = spec["tools"]
     switches = ("memory", "memory_frozen", "memory_placebo", "evolution", "evolution_placebo")
     advised = "engine" in tools or spec.get("player") == "assisted"
-    return Layers(tools, advised, **{key: spec.get(key, False) for key in switches})
+    return Layers(tools, idle, advised, **{key: spec.get(key, False) for key in switches})
 
 
 def _recall_json(rates: RecallRates) -> dict[str, Any]:
