@@ -141,7 +141,9 @@ def method(
         )
 
 
-def limits(design: Design, report: Report, effects: Sequence[Effect], idle_tools: Mapping[str, list[str]]) -> Iterator[str]:
+def limits(
+    design: Design, report: Report, effects: Sequence[Effect], idle_tools: Mapping[str, list[str]]
+) -> Iterator[str]:
     if report.simulated:
         yield "Results of simulated models say nothing about language models."
     if report.provisional:
