@@ -116,6 +116,8 @@ def test_small_files_that_would_take_gigabytes_or_hours_are_refused(tmp_path):
     page = b"<page><title>Chess Opening Theory/1. e4</title><revision><text>%b</text></revision>"
     files = {
         "line.pgn": (b"e4 " * 10**6, "a line over 2 MB"),
+        # Counted before the first, which is no position, is read.
+        "positions.pgn": (b"8/8/8/8\n" * 250_001, "more than 250,000 openings"),
         "false size.pgn": (zip_of_a_gigabyte("a.pgn", claims=1000), "damaged"),
         "bzip2.pgn": (zip_of_a_gigabyte("a.pgn", claims=1000, method=12), "Deflate"),
         "many files.pgn": (zip_of_a_gigabyte("a", listed=200_000), "list of files is over 8 MB"),

@@ -24,6 +24,8 @@ MAX_OPENINGS = 250_000
 # Lines are checked a batch at a time, which bounds memory and finds a mistake early.
 _BATCH = 10_000
 _LIKE_A_POSITION = re.compile(r'\s*"?(?:\w+/){3}')
+_EVENT = re.compile(r'\[Event "')
+_HEAD = 1000  # lines, by which a list of positions is told from PGN
 _COLUMN_TITLES = {"fen", "epd"}
 
 
@@ -47,6 +49,8 @@ def read_book(path: Path) -> Sequence[Opening]:
 
     One bad opening refuses the whole book with a BadInput that names the file and the line.
     """
+    with closing(text_files(path, max_bytes=MAX_BOOK_BYTES)) as files:
+        _check_count(path, sum(_at_a_glance(file.lines) for file in files))
     openings: list[Opening] = []
     with closing(text_files(path, max_bytes=MAX_BOOK_BYTES)) as files:
         for file in files:
@@ -54,15 +58,26 @@ def read_book(path: Path) -> Sequence[Opening]:
                 openings += islice(_openings(file.lines), MAX_OPENINGS + 1 - len(openings))
             except PgnError as error:
                 raise BadInput(f"{file.name}, {error}") from None
-            if len(openings) > MAX_OPENINGS:
-                raise BadInput(f"{path} has more than {MAX_OPENINGS:,} openings. Use a part of it.")
+            _check_count(path, len(openings))
     if not openings:
         raise BadInput(f"{path} holds no openings. Add PGN games, or one FEN or EPD to a line.")
     return tuple(openings)
 
 
+def _check_count(path: Path, openings: int) -> None:
+    if openings > MAX_OPENINGS:
+        raise BadInput(f"{path} has more than {MAX_OPENINGS:,} openings. Use a part of it.")
+
+
+def _at_a_glance(lines: Iterator[str]) -> int:
+    """At least so many openings, counted before any time goes into their positions."""
+    head = list(islice(lines, _HEAD))
+    begins = _LIKE_A_POSITION if _lists_positions(head) else _EVENT
+    return sum(1 for line in chain(head, lines) if begins.match(line))
+
+
 def _openings(lines: Iterator[str]) -> Iterator[Opening]:
-    head = list(islice(lines, 1000))
+    head = list(islice(lines, _HEAD))
     read = _from_positions if _lists_positions(head) else _from_games
     return read(chain(head, lines))
 
