@@ -20,7 +20,7 @@ from plylab.dashboard.api import (
     record,
 )
 from plylab.dashboard.cache import cached
-from plylab.dashboard.request_sizes import HANG_UP, body_within
+from plylab.dashboard.request_sizes import body_within
 from plylab.dashboard.site import Site, site_of
 from plylab.dashboard.visitors import without_addresses
 from plylab.results.report import Report, load_report
@@ -88,7 +88,7 @@ async def _endpoint(request: Request) -> Response:
         return Response(status_code=204)
     # Escaped to ASCII, since an id that is sent back may hold half of a surrogate pair.
     answer = json.dumps({"jsonrpc": "2.0", "id": call["id"], **outcome})
-    return Response(answer, status, None if status == 200 else HANG_UP, JSON)
+    return Response(answer, status, media_type=JSON)
 
 
 async def _read_call(request: Request) -> Json:

@@ -16,9 +16,6 @@ LARGEST_HEADERS = 32 * 1024
 LARGEST_HEAD = 2 * (LONGEST_ADDRESS + LARGEST_HEADERS)
 SLOWEST_BODY_S = 20
 
-# Otherwise the server would read the rest of the body, to keep the connection.
-HANG_UP = {"Connection": "close"}
-
 
 def with_head_limits(app: ASGIApp) -> ASGIApp:
     async def checked(scope: Scope, receive: Receive, send: Send) -> None:
@@ -35,12 +32,16 @@ def with_head_limits(app: ASGIApp) -> ASGIApp:
 
 
 async def body_within(request: Request, most: int) -> bytes:
-    """Raises 413 for a body of over `most` bytes, and 408 for one that does not arrive."""
+    """Raises 413 for a body of over `most` bytes, and 408 for one that does not arrive.
+
+    The server reads and drops the rest. Hanging up would reset the connection, and a client that
+    is still sending would lose the answer.
+    """
     try:
         check_size(int(request.headers.get("content-length", 0)), most)
         async with asyncio.timeout(SLOWEST_BODY_S):
             return await gather_within(request.stream(), most)
     except TooLarge:
-        raise HTTPException(413, f"The body may be at most {in_words(most)}.", HANG_UP) from None
+        raise HTTPException(413, f"The body may be at most {in_words(most)}.") from None
     except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, "The body did not arrive. Send it again.", HANG_UP) from None
+        raise HTTPException(408, "The body did not arrive. Send it again.") from None
