@@ -15,7 +15,7 @@ from plylab.core.errors import BadInput, Paused
 from plylab.pipeline.tools import toolbox as tools
 from plylab.pipeline.tools.spec import ToolsSpec
 from plylab.pipeline.tools.toolbox import Toolshed, what_is_off
-from plylab.store.lookups import BookExits, book_exits
+from plylab.results.findings import BookExits, load_findings
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.lichess_server import TOKEN, LichessServer, Raw, evaluated, explored, probed
 from tests.support.provider_server import Status, default_script
@@ -85,7 +85,8 @@ async def test_with_a_token_the_book_is_the_explorers_until_it_runs_out(lab, ser
     sources = [output["book"]["source"] for output in await outputs(lab, "research")]
     assert sorted(sources) == ["lichess"] * 3 + ["offline"] * 2
     assert len(site.asked) == 3
-    assert list((await book_exits(lab.pool, experiment_id)).values()) == [BookExits(2, 2.5)]
+    found = (await load_findings(lab.pool, experiment_id)).agents.values()
+    assert [agent.book_exit for agent in found if agent.book_exit] == [BookExits(2, 2.5)]
 
 
 @pytest.mark.parametrize(

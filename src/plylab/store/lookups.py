@@ -8,26 +8,6 @@ import chess
 from plylab.store.pool import Database, Pool
 
 
-@dataclass(frozen=True, slots=True)
-class BookExits:
-    games: int
-    mean_ply: float
-
-
-async def book_exits(db: Database, experiment_id: int) -> dict[int, BookExits]:
-    """By agent id, over the finished tournament games in which the agent left the book."""
-    rows = await db.fetch(
-        """
-        SELECT x.agent_id, count(*), avg(x.ply)::float8
-        FROM chess.book_exits x JOIN chess.games g ON g.id = x.game_id
-        WHERE g.experiment_id = $1 AND g.counted
-        GROUP BY x.agent_id
-        """,
-        experiment_id,
-    )
-    return {agent_id: BookExits(games, mean_ply) for agent_id, games, mean_ply in rows}
-
-
 @dataclass(slots=True)
 class ToolUse:
     """How far one side has got with its tools."""

@@ -157,7 +157,7 @@ async def test_a_refused_import_stores_nothing(load, pool, monkeypatch):
         (pgn(), "a/b", "--name needs"),
         ("", "new", "no PGN game"),
         ("name,score\nA,1\n", "new", "no PGN game"),
-        (pgn() * 100, "new", "MB of text"),
+        (pgn() * 100, "new", "1 kB of text"),
         (pgn(White="C", Black="D"), "games", "more than 3 players"),
     ]:
         with pytest.raises(BadInput, match=cause):

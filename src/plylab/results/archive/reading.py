@@ -13,6 +13,7 @@ import asyncpg
 from plylab.core.errors import BadInput
 from plylab.results.archive.file import FLAWS, Archive, damaged, open_archive, too_new
 from plylab.results.findings import load_findings
+from plylab.results.naming import check_experiment_name
 from plylab.store import archive as store
 from plylab.store.archive_tables import COPIED, Copied
 from plylab.store.experiments import experiment_id_of, lock_name, slice_names
@@ -22,7 +23,6 @@ from plylab.store.transcripts import Row
 
 # Their ids are held in memory.
 MOST_LINKED_ROWS = 5_000_000
-_LONGEST_NAME = 80
 
 _REFUSED = (
     *FLAWS,
@@ -45,7 +45,7 @@ async def import_archive(pool: Pool, path: Path, name: str | None, label: str) -
     """Store all of it or nothing, by default under the name that it had."""
     with open_archive(path, label) as archive:
         name = archive.manifest.name if name is None else name
-        _check_name(name)
+        check_experiment_name(name)
         async with pool.acquire() as conn, conn.transaction():
             await _check_manifest(conn, archive, label)
             await lock_name(conn, name)
@@ -59,15 +59,6 @@ async def import_archive(pool: Pool, path: Path, name: str | None, label: str) -
     tables = archive.manifest.tables
     replayable = copy.kind != "imported"
     return Imported(experiment_id, name, tables["games"].rows, tables["calls"].rows, replayable)
-
-
-def _check_name(name: str) -> None:
-    plain = name.isprintable() and name == name.strip() and "/" not in name
-    if not plain or not 0 < len(name) <= _LONGEST_NAME or name.startswith("-"):
-        raise BadInput(
-            f"{name[:100]!r} cannot name an experiment. Give --name up to {_LONGEST_NAME} "
-            'characters on one line, with no "/" and no "-" at the start.'
-        )
 
 
 async def _check_manifest(conn: Connection, archive: Archive, label: str) -> None:

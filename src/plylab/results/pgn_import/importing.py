@@ -6,10 +6,11 @@ from pathlib import Path
 
 from plylab.book.files import TextFile, text_files
 from plylab.core.errors import BadInput
+from plylab.results.naming import check_experiment_name
 from plylab.results.pgn_import.games import Skipped, importable_games
 from plylab.results.pgn_import.summary import ImportSummary
 from plylab.results.pgn_import.tags import tidy
-from plylab.results.text import UNPRINTABLE, printable
+from plylab.results.text import printable
 from plylab.store.imports import ImportedGame, Importer, refresh_statistics
 from plylab.store.pool import Pool
 from plylab.store.sums import sum_up
@@ -17,7 +18,6 @@ from plylab.store.sums import sum_up
 MAX_BYTES = 200_000_000
 # Ratings come with a covariance for every two players.
 MAX_PLAYERS = 5_000
-MAX_EXPERIMENT_NAME = 80
 BATCH_GAMES = 200
 BATCH_PLIES = 20_000
 
@@ -43,7 +43,7 @@ async def import_pgn(
 
     After any error nothing is stored. `label` is what messages call the file.
     """
-    _check_name(name)
+    check_experiment_name(name)
     label = printable(label or str(path))
     _look_over(path, label)
     summary = ImportSummary(name)
@@ -66,15 +66,6 @@ async def import_pgn(
         await refresh_statistics(pool)
     await sum_up(pool)
     return summary
-
-
-def _check_name(name: str) -> None:
-    odd = UNPRINTABLE.search(name) or "/" in name or name.startswith("-") or name != name.strip()
-    if odd or not 0 < len(name) <= MAX_EXPERIMENT_NAME:
-        raise BadInput(
-            f"--name needs 1 to {MAX_EXPERIMENT_NAME} printable characters, with no '/', no '-' "
-            "at the start and no space at either end."
-        )
 
 
 def _look_over(path: Path, label: str) -> None:
