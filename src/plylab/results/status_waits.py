@@ -74,6 +74,9 @@ def _at_the_workers(
 
 
 def _of_games(experiment: Vitals, backlog: Backlog) -> Iterator[Waiting]:
+    if backlog.postponed:
+        text = f"{counted(backlog.postponed, 'game')}, as the day's budget is spent."
+        yield Waiting("calls", text, experiment.midnight)
     if ready := backlog.unbegun.get("turn"):
         games, boards = counted(ready, "game"), backlog.boards
         if backlog.games_per_day and backlog.begun_today >= backlog.games_per_day:

@@ -75,6 +75,7 @@ class Backlog:
     begun_today: int
     set_aside: Sequence[tuple[str | None, int]]
     providers: Sequence[str]
+    postponed: int  # an arena's games that wait for tomorrow's budget
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,7 +206,10 @@ async def backlog(db: Database, experiment_id: int) -> Backlog:
                      WHERE experiment_id = e.id AND status = 'set_aside' AND gate_id IS NULL
                      GROUP BY detail ORDER BY count(*) DESC, detail) AS set_aside,
                ARRAY(SELECT split_part(model, '/', 1) FROM chess.agents
-                     WHERE experiment_id = e.id AND model IS NOT NULL) AS providers
+                     WHERE experiment_id = e.id AND model IS NOT NULL) AS providers,
+               (SELECT count(*) FROM chess.games g JOIN chess.arena_games ON game_id = g.id
+                WHERE experiment_id = e.id AND status = 'active'
+                  AND resumes_at > chess.now()) AS postponed
         FROM chess.experiments e WHERE id = $1
         """,
         experiment_id,

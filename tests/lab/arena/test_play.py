@@ -13,6 +13,7 @@ import pytest
 from plylab.core.chaos import force, forced_move
 from plylab.lab.arena import open_venue, play_arena
 from plylab.lab.stopping import Stop
+from plylab.results.status import load_status
 from tests.support.lab import agent, experiment, write_toml
 from tests.support.provider_server import Hang, Status, in_turn
 
@@ -236,6 +237,8 @@ async def test_a_game_that_waits_for_tomorrows_budget_leaves_its_board_meanwhile
 
         assert (await arena.ended(free))["ply"] == 4
         assert not server.seen
+        [status] = (await load_status(lab.pool, None)).experiments
+        assert "3 games, as the day's budget is spent." in [why.text for why in status.waiting]
         await lab.set_clock(NOON + timedelta(hours=12))
         ended = [await arena.ended(game) for game in paid]
 
