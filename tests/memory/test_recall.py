@@ -45,9 +45,12 @@ def test_the_index_gives_the_mean_of_the_two_jaccard_similarities(rng):
         board.push(rng.choice(list(board.legal_moves)))
     query = rng.choice(boards)
 
-    found = SimilarityIndex([packed_features(b) for b in boards]).similarities(features(query))
+    index = SimilarityIndex([packed_features(b) for b in boards])
 
-    assert list(found) == pytest.approx([by_definition(query, b) for b in boards])
+    expected = dict(enumerate(by_definition(query, b) for b in boards))
+    for least in (0, 0.5, 0.8):
+        found = dict(zip(*index.at_least(features(query), least), strict=True))
+        assert found == pytest.approx({at: like for at, like in expected.items() if like >= least})
 
 
 def memory_of(*lessons, **keys):

@@ -67,19 +67,29 @@ class SimilarityIndex:
             else:
                 self._holders[feature] = holders.copy()
 
-    def similarities(self, asked: Sequence[int]) -> NDArray[np.float64]:
-        """How like each position, from 0 to 1, is the one with these features."""
-        total = np.zeros(self._size)
-        for is_move in (False, True):
-            own = [feature for feature in asked if (feature >= FIRST_MOVE_FEATURE) == is_move]
-            if not own:
-                continue
-            # No position has more than 218 moves, so a byte holds the count.
-            shared = np.zeros(self._size, dtype=np.uint8)
-            for feature in own:
-                if feature in self._flags:
-                    shared += self._flags[feature]
-            if rare := [self._holders[f] for f in own if f in self._holders]:
-                shared += np.bincount(np.concatenate(rare), minlength=self._size).astype(np.uint8)
-            total += shared / (self._set_sizes[is_move] + len(own) - shared)
-        return total / 2
+    def at_least(
+        self, asked: Sequence[int], least: float
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The positions this like the one with these features, and how like, from 0 to 1."""
+        sets = [[f for f in asked if (f >= FIRST_MOVE_FEATURE) == kind] for kind in (False, True)]
+        shared = [self._shared(own) for own in sets]
+        pieces, moves = (max(len(own), 1) for own in sets)
+        # A union is no smaller than the asked set, which rules out most in small whole numbers.
+        bound = shared[0] * np.uint16(moves) + shared[1] * np.uint16(pieces)
+        near = np.flatnonzero(bound >= int(2 * least * pieces * moves))
+        total = np.zeros(len(near))
+        for own, both, sizes in zip(sets, shared, self._set_sizes, strict=True):
+            if own:
+                total += both[near] / (sizes[near] + len(own) - both[near])
+        close = total / 2 >= least
+        return near[close], total[close] / 2
+
+    def _shared(self, own: Sequence[int]) -> NDArray[np.uint8]:
+        # No position has more than 218 moves, so a byte holds the count.
+        shared = np.zeros(self._size, dtype=np.uint8)
+        for feature in own:
+            if feature in self._flags:
+                shared += self._flags[feature]
+        if rare := [self._holders[f] for f in own if f in self._holders]:
+            np.add.at(shared, np.concatenate(rare), np.uint8(1))
+        return shared

@@ -137,9 +137,9 @@ class Slice:
         asked = features(board)
         found = []
         for shelf in shelves:
-            similarity = shelf.index.similarities(asked)
-            close = np.flatnonzero((similarity >= LEAST_SIMILARITY) & (shelf.places < self._size))
-            found.append((shelf.places[close], similarity[close]))
+            close, similarity = shelf.index.at_least(asked, LEAST_SIMILARITY)
+            seen = shelf.places[close] < self._size
+            found.append((shelf.places[close[seen]], similarity[seen]))
         places, similarity = map(np.concatenate, zip(*found, strict=True))
         places = places[np.lexsort((-places, -self._times[self._ideas[places]], -similarity))]
         _, first = np.unique(self._ideas[places], return_index=True)
