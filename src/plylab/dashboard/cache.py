@@ -19,7 +19,7 @@ from plylab.store.stamps import Stamp, read_stamp
 
 T = TypeVar("T")
 
-ENTRIES = 64
+ENTRIES = 128
 LARGE_GAMES = 200  # finished; fewer than this load quickly enough to wait for
 OLDEST_S = 600
 # Between background loads, in multiples of the last one's length: a page left open all day must

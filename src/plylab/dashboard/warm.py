@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from itertools import islice
 
 from plylab.dashboard import cache
 from plylab.dashboard.agent_history import rating_histories
@@ -15,6 +16,7 @@ from plylab.store import live
 from plylab.store.game_search import GameFilter
 
 EXPERIMENTS = 4  # running ones first, then the latest
+AGENTS = 8  # of each, whose own costs are loaded too
 EVERY_S = 60
 
 _log = logging.getLogger(__name__)
@@ -42,9 +44,10 @@ async def _load(site: Site) -> None:
     try:
         large = await live.experiments(site.pool, arenas=False, least_finished=cache.LARGE_GAMES)
         for each in large[:EXPERIMENTS]:
-            await load_field(site, each["id"])
+            field = await load_field(site, each["id"])
             await rating_histories(site, each["id"])
-            await cached_costs(site, each["id"])
+            for agent in (None, *islice(field.agents, AGENTS)):
+                await cached_costs(site, each["id"], agent)
         if large:
             await cached_costs(site, None)
             await opening_results(site, GameFilter(), families=True)
