@@ -41,8 +41,8 @@ class Running:
     log: Path
 
     def alive(self) -> bool:
-        """False once it has ended well. One that failed ends the benchmark."""
-        if self.process.poll():
+        """False once it has ended well. One that failed, or cannot play, ends the benchmark."""
+        if self.process.poll() or re.search("cannot play|is paused", self.log.read_text()):
             raise SystemExit(f"{' '.join(self.process.args)} failed:\n{self.log.read_text()}")
         return self.process.returncode is None
 
