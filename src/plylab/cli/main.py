@@ -1,5 +1,6 @@
 """The `plylab` program: finds the command, and turns errors into messages and exit statuses."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -67,6 +68,8 @@ def _build(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # At the default of 700 objects, a busy worker spends a seventh of its time collecting.
+    gc.set_threshold(10_000, 10, 10)
     try:
         _build(sys.argv[1:])(prog_name="plylab")
     except PlylabError as error:
