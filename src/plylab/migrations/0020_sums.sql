@@ -361,6 +361,23 @@ CREATE TABLE chess.time_sums (
         UNIQUE NULLS NOT DISTINCT (experiment_id, agent_id, model, station, day, ms)
 );
 
+-- Plylab never alters a settled call. If someone corrects one by hand, all are summed again.
+CREATE FUNCTION chess.sum_calls_again() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('plylab'), hashtext('sums'));
+    UPDATE chess.summed_calls SET summed_to = 0, unsettled = '{}' WHERE summed_to > 0;
+    IF FOUND THEN
+        DELETE FROM chess.call_sums;
+        DELETE FROM chess.time_sums;
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER sum_again
+    AFTER UPDATE OF cost_usd, reserved_usd, notional, input_tokens, cache_read_tokens,
+                    cache_write_tokens, output_tokens, model, sent_at, elapsed_ms ON chess.calls
+    FOR EACH ROW WHEN (OLD.elapsed_ms IS NOT NULL) EXECUTE FUNCTION chess.sum_calls_again();
+
 -- The calls up to this id that the sums lack. Its settings keep it to the index, whatever the
 -- planner guesses about how many there are.
 CREATE FUNCTION chess.unsummed_calls(up_to bigint DEFAULT 9223372036854775807)
