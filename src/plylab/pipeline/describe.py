@@ -68,3 +68,9 @@ def legal_sans(board: chess.Board) -> list[str]:
 
 def legal_moves(sans: Sequence[str]) -> str:
     return f"Legal moves: {' '.join(sans)}"
+
+
+def in_full(board: chess.Board, fen: str, sans: Sequence[str], legal: Sequence[str]) -> str:
+    """All that the pipeline is told of a position."""
+    lines = [heading(board, fen), diagram(fen), recent_moves(board, sans), material(board)]
+    return "\n".join(filter(None, [*lines, captured(board), legal_moves(legal)]))

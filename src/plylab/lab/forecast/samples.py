@@ -49,8 +49,8 @@ def move_request(agent: AgentSpec, station: str, plies: int, max_tokens: int) ->
     fen = board.fen()
     lines = [describe.heading(board, fen), describe.recent_moves(board, sans)]
     if agent.player == "pipeline":
-        lines += [describe.diagram(fen), describe.material(board), describe.captured(board)]
-    if agent.legal_moves:
+        lines = [describe.in_full(board, fen, sans, legal)]
+    elif agent.legal_moves:
         lines.append(describe.legal_moves(legal))
     if agent.captures:
         lines.append(captures_in_words(captures(board)))

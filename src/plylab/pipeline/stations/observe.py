@@ -10,15 +10,7 @@ async def observe(state: PlyState, kit: Kit) -> Work:
     board = turn.board
     fen = board.fen()
     legal = describe.legal_sans(board)
-    lines = [
-        describe.heading(board, fen),
-        describe.diagram(fen),
-        describe.recent_moves(board, turn.sans),
-        describe.material(board),
-        describe.captured(board),
-        describe.legal_moves(legal),
-    ]
-    position = "\n".join(filter(None, lines))
+    position = describe.in_full(board, fen, turn.sans, legal)
     update: PlyState = {"fen": fen, "legal": legal, "briefing": [position]}
     summary = f"{len(legal)} legal moves"
     if only := turn.only_move():
