@@ -15,9 +15,11 @@ from plylab.results.findings import load_findings
 from plylab.results.pgn_import.importing import import_pgn
 from plylab.store.archive import columns_of
 from plylab.store.archive_tables import COPIED, LEFT_OUT
+from plylab.store.costs import read_costs
 from plylab.store.experiments import running_experiments
 from plylab.store.pool import open_pool
 from plylab.store.provenance import record_version
+from plylab.store.tracing import deliveries
 from tests.evolution.test_loop import SMALL, coachable
 from tests.support.lab import agent, experiment
 from tests.support.transcripts import unpack
@@ -140,6 +142,18 @@ async def test_an_unfinished_copy_is_never_played_or_added_to(lab):
         await lab.submit(RANDOM | {"name": "copy"})
     with pytest.raises(BadInput, match="archive"):
         await import_pgn(lab.pool, pgn, "copy", label="a.pgn")
+
+
+async def test_a_copy_adds_nothing_to_what_was_spent_here(lab, server):
+    original = await played(lab, experiment(server, agent("a"), agent("z", "random")))
+    await import_archive(lab.pool, await exported(lab, original), "copy", "it")
+
+    async def total(experiment_id):
+        rows = await read_costs(lab.pool, experiment_id, None)
+        return next(float(row["cost_usd"]) for row in rows if row["split"] == "total")
+
+    assert await total(None) == await total(original + 1) == pytest.approx(float(server.bill_usd))
+    assert [row["experiment"] for row in await deliveries(lab.pool, None)] == ["pilot"]
 
 
 async def test_no_planted_secret_is_in_the_archive(lab, server):

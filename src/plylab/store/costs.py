@@ -13,6 +13,8 @@ coalesce(agent_id::text, model, station, to_char(day, 'YYYY-MM-DD')) AS key
 """
 _SPLITS = "GROUPING SETS ((agent_id), (model), (station), (day), ())"
 
+_PAID_HERE = "experiment_id IN (SELECT id FROM chess.experiments WHERE kind <> 'imported')"
+
 _COSTS = f"""
 WITH sums AS (
     SELECT {_SPLIT}, {SPEND_SUMS}, sum(failed_calls) AS failed_calls,
@@ -46,10 +48,10 @@ ORDER BY cost_usd DESC, calls DESC, s.key
 async def read_costs(db: Database, experiment_id: int | None, agent_id: int | None) -> list[Record]:
     """A row for each `key` of each `split`, dearest first, as `results.spend` takes them.
 
-    An agent counts only along with an experiment.
+    An agent counts only along with an experiment. An imported archive counts only when named.
     """
     if experiment_id is None:
-        return await db.fetch(_COSTS.format(scope="true"))
+        return await db.fetch(_COSTS.format(scope=_PAID_HERE))
     if agent_id is None:
         return await db.fetch(_COSTS.format(scope="experiment_id = $1"), experiment_id)
     scope = "experiment_id = $1 AND agent_id = $2"

@@ -99,7 +99,7 @@ async def mark_delivered(db: Database, batch: Batch) -> None:
 
 
 async def deliveries(db: Database, experiment_id: int | None) -> list[Record]:
-    """For each experiment that has calls: what they cost, and what is yet to be delivered."""
+    """For each experiment that made calls here: what they cost, and what is yet to be delivered."""
     return await db.fetch(
         """
         SELECT e.name AS experiment, (SELECT origin FROM chess.tracing),
@@ -109,7 +109,8 @@ async def deliveries(db: Database, experiment_id: int | None) -> list[Record]:
                (SELECT count(*) FROM chess.turns t JOIN chess.games g ON g.id = t.game_id
                 WHERE g.experiment_id = e.id AND NOT t.traced) AS undelivered_plies
         FROM chess.experiments e JOIN chess.calls c ON c.experiment_id = e.id
-        WHERE $1::integer IS NULL OR e.id = $1 GROUP BY e.id ORDER BY e.id
+        WHERE e.kind <> 'imported' AND ($1::integer IS NULL OR e.id = $1)
+        GROUP BY e.id ORDER BY e.id
         """,
         experiment_id,
     )
