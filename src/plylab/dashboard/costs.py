@@ -1,7 +1,7 @@
 """Dollars, tokens and latency, by agent, model, station and day."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from asyncpg import Record
 from starlette.exceptions import HTTPException
@@ -15,6 +15,7 @@ from plylab.dashboard.cache import cached
 from plylab.dashboard.cost_plot import daily_figure
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import Site, experiment_parameter, site_of
+from plylab.results.html.figures import Figure
 from plylab.results.spend import agent_spend, experiment_spend
 from plylab.store.costs import experiment_of_agent, read_costs
 from plylab.store.pool import Pool
@@ -23,7 +24,12 @@ SPLITS = ("agent", "model", "station", "day")
 ROWS_SHOWN = 60
 
 
-async def _load(pool: Pool, experiment_id: int | None, agent_id: int | None) -> dict[str, Any]:
+class Costs(NamedTuple):
+    figures: dict[str, Any]
+    plot: Figure | None  # of each day
+
+
+async def _load(pool: Pool, experiment_id: int | None, agent_id: int | None) -> Costs:
     costs: dict[str, Any] = {"total": None} | {f"by_{split}": [] for split in SPLITS}
     for row in await read_costs(pool, experiment_id, agent_id):
         split = row["split"]
@@ -33,7 +39,7 @@ async def _load(pool: Pool, experiment_id: int | None, agent_id: int | None) -> 
             key = row["agent" if split == "agent" else "key"]
             costs[f"by_{split}"].append({split: key, **_usage(row)})
     costs["by_day"].sort(key=lambda each: each["day"], reverse=True)
-    return costs
+    return Costs(costs, daily_figure(costs["by_day"]))
 
 
 def _usage(row: Record) -> dict[str, Any]:
@@ -49,12 +55,12 @@ def _usage(row: Record) -> dict[str, Any]:
     }
 
 
-async def cached_costs(site: Site, scope: int | None, agent: int | None = None) -> dict[str, Any]:
+async def cached_costs(site: Site, scope: int | None, agent: int | None = None) -> Costs:
     """Of one experiment or of all, or of one agent in its experiment."""
     return await cached(site, ("costs", agent), scope, lambda: _load(site.pool, scope, agent))
 
 
-async def _costs(request: Request) -> tuple[int | None, int | None, dict[str, Any]]:
+async def _costs(request: Request) -> tuple[int | None, int | None, Costs]:
     """The experiment and agent that the query names, and their costs."""
     site = site_of(request)
     named = scope = await experiment_parameter(request, site.pool)
@@ -69,16 +75,16 @@ async def _costs(request: Request) -> tuple[int | None, int | None, dict[str, An
 
 async def costs_json(request: Request) -> Response:
     *_, costs = await _costs(request)
-    return JSONResponse(costs)
+    return JSONResponse(costs.figures)
 
 
 async def costs_page(request: Request) -> Response:
     experiment_id, agent, costs = await _costs(request)
     values = {
-        **costs,
+        **costs.figures,
         **await filters.menus(request, experiment_id, agent),
         "chosen": {"experiment": request.query_params.get("experiment"), "agent": agent},
-        "plot": daily_figure(costs["by_day"]),
+        "plot": costs.plot,
         "rows_shown": ROWS_SHOWN,
     }
     return render(request, "costs.html", values)

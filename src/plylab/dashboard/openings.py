@@ -33,15 +33,15 @@ GROUPINGS = ("family", "name")
 
 
 async def opening_results(site: Site, wanted: GameFilter, *, families: bool) -> list[Row]:
-    """Narrower choices are not kept: there is no end to them, and they would crowd out the rest."""
+    """Only an experiment's or an agent's are kept. Narrower choices would crowd out the rest."""
 
     async def load() -> list[Row]:
         finished = replace(wanted, status="finished")
         return await results_by_opening(site.pool, finished, families=families)
 
-    if wanted != GameFilter(wanted.experiment_id):
+    if wanted != GameFilter(wanted.experiment_id, wanted.agent):
         return await load()
-    return await cached(site, ("openings", families), wanted.experiment_id, load)
+    return await cached(site, ("openings", families, wanted.agent), wanted.experiment_id, load)
 
 
 async def _openings(request: Request, wanted: GameFilter) -> dict[str, Any]:
