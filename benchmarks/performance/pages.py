@@ -39,7 +39,7 @@ from plylab.store.pool import open_pool
 
 MOST_MS, MOST_RATIO = 300, 2
 TARGET = f"under {MOST_MS} ms; at most {MOST_RATIO}x"
-STARTS, REPEATS = 5, 3  # of the server; of the visits after each start's first
+STARTS, REPEATS = 6, 3  # of the server; of the visits after each start's first
 
 _ELSEWHERE = {
     "/api/stream": "the viewers part",
@@ -105,13 +105,15 @@ def _visit_during_play(bench: Bench, urls: list[str]) -> tuple[Times, Times]:
             schedule_more(url, rounds=80, plies=2, provider_url=provider_url)
             workers.enter_context(running(bench, url, "worker"))
             _await_a_result(url)
-        for _ in range(1 if bench.quick else STARTS):
+        for start in range(1 if bench.quick else STARTS):
+            # A visit may set off a refresh, which slows the next one. So they take turns to lead.
+            sizes = (1, 0) if start % 2 else (0, 1)
             with ExitStack() as servers:
-                clients = [servers.enter_context(_visitor(bench, url)) for url in urls]
+                clients = {s: servers.enter_context(_visitor(bench, urls[s])) for s in sizes}
                 for times in [first] + [again] * (1 if bench.quick else REPEATS):
                     for address in addresses:
-                        for client, taken in zip(clients, times[address], strict=True):
-                            taken.append(_get_ms(client, address))
+                        for size, client in clients.items():
+                            times[address][size].append(_get_ms(client, address))
         for url in urls:
             _await_a_result(url)
     return tuple(
