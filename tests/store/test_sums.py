@@ -19,6 +19,7 @@ from plylab.store import sums
 from plylab.store.costs import read_costs
 from plylab.store.findings import read_usage
 from plylab.store.results import find_experiment
+from plylab.store.stamps import read_stamp
 from plylab.store.sums import read_sums, sum_up
 from tests.support.lab import agent
 from tests.support.lab import experiment as experiment_file
@@ -190,6 +191,27 @@ async def test_many_at_once_sum_each_row_once(pool, players, monkeypatch):
     await asyncio.gather(playing, keep_summing(), keep_summing(), keep_summing())
     report = (await check(pool, experiment)).report
     assert (report.cost_usd, report.standings[0].rejected_answers) == (1.5, 15)
+
+
+async def test_a_game_that_changes_while_others_are_summed_moves_the_stamp(lab, pool, players):
+    experiment, a, _ = players
+    game = await add_game(pool, *players, "1-0")
+    await add_turn(pool, game, 1, a)
+    await sum_up(pool)
+    before = await read_stamp(pool, experiment)
+
+    async with pool.acquire() as conn, conn.transaction():
+        await conn.execute("LOCK chess.summed_games")
+        summing = asyncio.create_task(sum_up(pool))
+        await lab.until(
+            "SELECT true FROM pg_locks WHERE relation = 'chess.summed_games'::regclass "
+            "AND NOT granted"
+        )
+        await conn.execute("UPDATE chess.turns SET rejected = 1")
+    await summing
+
+    assert await unsummed(pool) == (0, 0)
+    assert await read_stamp(pool, experiment) != before
 
 
 async def test_grading_again_takes_the_old_grades_out(pool, players, stockfish):

@@ -224,30 +224,20 @@ LANGUAGE sql STABLE SET jit = off AS $$
     GROUP BY 1, 2 HAVING sum(games) > 0
 $$;
 
--- Merge the counts, and sum up to `most` games. Says whether to call it again.
+-- Sum up to `most` games, and merge the counts. Says whether to call it again.
 CREATE FUNCTION chess.sum_games(most integer) RETURNS boolean
 LANGUAGE plpgsql SET jit = off AS $$
+DECLARE
+    touched integer[];
 BEGIN
     IF NOT pg_try_advisory_xact_lock(hashtext('plylab'), hashtext('sums')) THEN
         RETURN false;
     END IF;
 
-    WITH taken AS (
-        DELETE FROM chess.game_counts WHERE experiment_id = ANY (ARRAY(
-            SELECT experiment_id FROM chess.game_counts WHERE NOT merged
-            -- Rewritten for a game that was only graded too: plylab.store.stamps watches them.
-            UNION SELECT experiment_id FROM chess.unsummed_games
-        )) RETURNING *
-    )
-    INSERT INTO chess.game_counts
-    SELECT experiment_id, gate, phase, white_id, black_id, status, result, termination, counted,
-           sum(games), true
-    FROM taken GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9 HAVING sum(games) <> 0;
-
     -- One statement, so a game graded meanwhile keeps the row that says so.
     WITH taken AS (
         DELETE FROM chess.unsummed_games
-        WHERE game_id IN (SELECT game_id FROM chess.unsummed_games LIMIT most) RETURNING game_id
+        WHERE game_id IN (SELECT game_id FROM chess.unsummed_games LIMIT most) RETURNING *
     ), changed AS MATERIALIZED (
         SELECT game_id, (SELECT measures FROM chess.summed_games WHERE game_id = u.game_id) AS was,
                chess.measures_of(game_id) AS is_now
@@ -256,16 +246,30 @@ BEGIN
         INSERT INTO chess.summed_games
         SELECT game_id, coalesce(is_now, '[]') FROM changed WHERE was IS DISTINCT FROM is_now
         ON CONFLICT (game_id) DO UPDATE SET measures = excluded.measures
+    ), summed AS (
+        INSERT INTO chess.measure_sums AS old
+        SELECT agent_id, measure, sum(games), sum(total), sum(n), sum(total_squared),
+               sum(total_by_n), sum(n_squared)
+        FROM changed, chess.measure_changes(was, is_now) GROUP BY 1, 2
+        ON CONFLICT (agent_id, measure) DO UPDATE
+        SET games = old.games + excluded.games, total = old.total + excluded.total,
+            n = old.n + excluded.n, total_squared = old.total_squared + excluded.total_squared,
+            total_by_n = old.total_by_n + excluded.total_by_n,
+            n_squared = old.n_squared + excluded.n_squared
     )
-    INSERT INTO chess.measure_sums AS old
-    SELECT agent_id, measure, sum(games), sum(total), sum(n), sum(total_squared), sum(total_by_n),
-           sum(n_squared)
-    FROM changed, chess.measure_changes(was, is_now) GROUP BY 1, 2
-    ON CONFLICT (agent_id, measure) DO UPDATE
-    SET games = old.games + excluded.games, total = old.total + excluded.total,
-        n = old.n + excluded.n, total_squared = old.total_squared + excluded.total_squared,
-        total_by_n = old.total_by_n + excluded.total_by_n,
-        n_squared = old.n_squared + excluded.n_squared;
+    SELECT array_agg(DISTINCT experiment_id) INTO touched FROM taken;
+
+    WITH taken AS (
+        DELETE FROM chess.game_counts WHERE experiment_id = ANY (ARRAY(
+            SELECT experiment_id FROM chess.game_counts WHERE NOT merged
+            -- Rewritten for a game that was only graded too: plylab.store.stamps watches them.
+            UNION SELECT unnest(touched)
+        )) RETURNING *
+    )
+    INSERT INTO chess.game_counts
+    SELECT experiment_id, gate, phase, white_id, black_id, status, result, termination, counted,
+           sum(games), true
+    FROM taken GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9 HAVING sum(games) <> 0;
 
     RETURN EXISTS (SELECT FROM chess.unsummed_games);
 END
