@@ -112,7 +112,7 @@ async def seat(db: Database, game_id: int) -> Row | None:
                CASE WHEN a.options #> '{white,agent}' = 'null' THEN g.ply >= 3
                     WHEN a.options #> '{black,agent}' = 'null' THEN g.ply >= 4 ELSE false END
                    AND g.unrated IS NULL AND a.stuck IS NULL AND e.pause_reason IS NULL
-                   AS leaving_loses
+                   AND (a.resumes_at > chess.now()) IS NOT TRUE AS leaving_loses
         FROM chess.games g JOIN chess.arena_games a ON a.game_id = g.id
         JOIN chess.experiments e ON e.id = g.experiment_id WHERE g.id = $1
         """,

@@ -79,6 +79,8 @@ async def test_an_abandoned_game_has_no_result(database_url, tmp_path):
         (("small", "other"), "games SET ply = 9", (None, "stopped")),
         (("human", "small"), "games SET unrated = 'chaos'", (None, "stopped")),
         (("human", "small"), "arena_games SET stuck = 'no move'", (None, "stopped")),
+        (("human", "small"), "arena_games SET resumes_at = '2999-01-01'", (None, "stopped")),
+        (("human", "small"), "arena_games SET resumes_at = '2000-01-01'", ("0-1", "resignation")),
         (("human", "small"), "experiments SET pause_reason = 'Outage.'", (None, "stopped")),
     ],
 )

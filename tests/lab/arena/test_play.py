@@ -243,3 +243,26 @@ async def test_a_game_that_waits_for_tomorrows_budget_leaves_its_board_meanwhile
         ended = [await arena.ended(game) for game in paid]
 
     assert [(game["ply"], game["board"]) for game in ended] == [(4, "Board 1")] * 3
+
+
+@pytest.mark.parametrize(
+    ("comes_back", "ending"), [(False, (None, "abandoned")), (True, ("0-1", "timeout"))]
+)
+async def test_a_person_need_not_sit_out_a_postponement(lab, server, comes_back, ending):
+    await lab.set_clock(NOON)
+    server.script = in_turn("e5", "d5", "c5")
+    budget = {"total_usd": 100.0, "per_day_usd": 1.0}
+    keys = {"budget": budget, "max_plies": 20, "arena": {"abandon_after_s": 2}}
+    async with arena_of(lab, server, **keys) as arena:
+        game = await arena.start(None, agent("m"))
+        await arena.send(game, 1, "move", "a2a3")
+        await lab.until("SELECT ply = 2 FROM chess.games")
+        await lab.pool.execute("UPDATE chess.experiments SET day = $1, day_usd = 1", NOON.date())
+        await arena.send(game, 3, "move", "h2h3")
+        await lab.until("SELECT resumes_at FROM chess.arena_games")
+        if comes_back:
+            await arena.send(game, 5, "move", "b2b3")
+        await lab.set_clock(NOON + timedelta(hours=12))
+        ended = await arena.ended(game)
+
+    assert (ended["result"], ended["termination"]) == ending

@@ -34,7 +34,10 @@ class Person:
         if sent := await self.wait_for(move_in, turn.ply, seconds):
             return Decision(turn.board.parse_uci(sent.uci or ""))
         seat = await arena.seat(self.pool, self.game.id)
-        loses = self.move_seconds or (seat and seat["leaving_loses"])
+        # With no move of theirs since the game was taken up again, they may have left during our
+        # pause, restart or postponement.
+        was_here = turn.ply > len(self.game.ucis) + 2
+        loses = self.move_seconds or (was_here and seat and seat["leaving_loses"])
         return out_of_time(seconds) if loses else ABANDONED
 
     async def wait_for(
