@@ -211,6 +211,22 @@ async def test_a_damaged_or_newer_archive_is_refused_and_stores_nothing(lab):
     assert await lab.pool.fetchval("SELECT count(*) FROM chess.experiments") == 1
 
 
+async def test_an_archive_that_lacks_its_texts_is_refused(lab, server):
+    path = await exported(lab, await played(lab, experiment(server, agent("a"), agent("b"))))
+    files, calls = members(path), f"{FOLDER}calls.jsonl"
+    rows = (json.loads(line) | {"request": None} for line in files[calls].splitlines())
+
+    for change in (
+        {calls: "".join(f"{json.dumps(row)}\n" for row in rows)},
+        {MANIFEST: files[MANIFEST].replace('"request": "text",', "")},
+        {MANIFEST: files[MANIFEST].replace('"stations": "jsonb",', "")},
+    ):
+        assert files | change != files
+        path.write_bytes(zipped(files | change))
+        with pytest.raises(BadInput, match=r"damaged.*(request|stations)"):
+            await import_archive(lab.pool, path, "copy", "it")
+
+
 async def test_the_commands_pick_an_archive_by_ending_and_by_content(lab, cli):
     await played(lab, RANDOM)
     assert cli("export", "pilot", "-o", "pilot.zip").returncode == 0

@@ -73,6 +73,10 @@ async def _check_manifest(conn: Connection, archive: Archive, label: str) -> Non
             raise damaged(label, f"{name} has no columns")
     if missing := {"experiments", "agents", "games", "moves", "turns", "calls"} - tables.keys():
         raise damaged(label, f"it has no {min(missing)}")
+    # Null in these would mean that the text is in a transcript, and an archive has none.
+    for name, column in (("calls", "request"), ("turns", "stations")):
+        if column not in tables[name].columns:
+            raise damaged(label, f"{name} has no column {column!r}")
     if tables["experiments"].rows != 1:
         raise damaged(label, "it must hold one experiment")
     if sum(tables[name].rows for name in tables if "id" in known[name].ids) > MOST_LINKED_ROWS:
@@ -160,4 +164,6 @@ class _Copy:
             self._hashes[row["hash"]] = digest
             row["hash"] = digest
         elif table == "calls":
+            if row["request"] is None:
+                raise ValueError("a call has no request")
             row["prompt_hash"] = self._hashes[row["prompt_hash"]]
