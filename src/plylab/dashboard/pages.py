@@ -65,6 +65,12 @@ _FILTERS = (counted, dollars, duration, moment, number, percent, signed, words)
 _TEMPLATES.filters.update({each.__name__: each for each in _FILTERS})
 
 
+def compile_templates() -> None:
+    """Otherwise a page's first visitor waits for its own."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
 def render(
     request: Request,
     template: str,

@@ -11,6 +11,7 @@ from plylab.dashboard.agent_history import rating_histories
 from plylab.dashboard.costs import cached_costs
 from plylab.dashboard.field import load_field
 from plylab.dashboard.openings import opening_results
+from plylab.dashboard.pages import compile_templates
 from plylab.dashboard.site import Site
 from plylab.store import live
 from plylab.store.game_search import GameFilter
@@ -49,6 +50,7 @@ async def _load(site: Site) -> None:
             for agent in (None, *islice(field.agents, AGENTS)):
                 await cached_costs(site, each["id"], agent)
         if large:
+            compile_templates()
             await cached_costs(site, None)
             await opening_results(site, GameFilter(), families=True)
     except Exception as error:
