@@ -15,12 +15,12 @@ async def test_grading_is_interrupted_resumed_and_deepened(cli, pool):
     endless = cli.start("grade", "pilot", "--depth", 60)
     assert "Games to go: 1" in endless.stderr.readline()
     async with asyncio.timeout(30):
-        while not await pool.fetch("SELECT FROM chess.grading_leases"):
+        while not await pool.fetch("SELECT FROM chess.leases"):
             await asyncio.sleep(0.02)
     endless.send_signal(signal.SIGINT)
     assert endless.communicate(timeout=30)[1] == "Stopped. The same command carries on from here.\n"
     assert endless.returncode == 130
-    assert not await pool.fetch("SELECT FROM chess.grading_leases")
+    assert not await pool.fetch("SELECT FROM chess.leases")
 
     for flags, depth in (([], 2), (["--depth", 4, "--hash", 1], 4)):
         done = cli("grade", "pilot", *flags)

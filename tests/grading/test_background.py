@@ -66,7 +66,7 @@ async def test_moves_are_graded_quickly_and_then_the_game_deeply(pool, players, 
         await pool.execute("UPDATE chess.games SET status = 'finished', result = '0-1'")
         await until(pool, depths, [3, 3, 3, 3])
 
-    assert await pool.fetchval("SELECT count(*) FROM chess.grading_leases WHERE work ~ 'live'") == 0
+    assert await pool.fetchval("SELECT count(*) FROM chess.leases WHERE work ~ 'live'") == 0
     assert len(program.pids) == 2
     for pid in program.pids:
         with pytest.raises(ProcessLookupError):
@@ -94,7 +94,7 @@ async def test_workers_share_the_games_and_take_over_a_dead_ones(
 
     async with running(*(background.catch_up_forever(pool, program.env) for _ in range(2))):
         await until(pool, GRADED, games)
-        await pool.execute("UPDATE chess.grading_leases SET until = now()")
+        await pool.execute("UPDATE chess.leases SET until = now()")
         await until(pool, GRADED, [held, *games])
 
     assert times == dict.fromkeys([held, *games], 1)

@@ -7,6 +7,8 @@ import chess
 
 from plylab.book.shipped import data_file, position_key
 
+LONGEST_NAMED_PLIES = 40  # no named opening is longer
+
 
 @dataclass(frozen=True, slots=True)
 class OpeningName:

@@ -117,7 +117,7 @@ def _load(name: str) -> "SliceFile":
 
 
 def _tidy(name: str) -> str:
-    from plylab.memory.slice_file import plain_name
+    from plylab.core.quoting import plain_name
 
     try:
         return plain_name(name)

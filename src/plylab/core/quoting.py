@@ -1,7 +1,9 @@
-"""Keeping a model's words as plain text wherever they go next."""
+"""Keeping a model's words, and a user's names, as plain text wherever they go next."""
 
 import re
+import unicodedata
 
+_LONGEST_NAME = 200
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _BREAKS = re.compile("[\\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
@@ -16,6 +18,16 @@ def storable(text: str) -> str:
 def readable(text: str) -> str:
     """The text trimmed and without control characters, fit to show. Lines and tabs stay."""
     return _CONTROLS.sub("", text).strip()
+
+
+def plain_name(name: str) -> str:
+    """The name trimmed, in one Unicode form. Raises ValueError if it cannot be a name."""
+    name = unicodedata.normalize("NFC", name.strip())
+    if len(name) > _LONGEST_NAME:
+        raise ValueError(f"must be at most {_LONGEST_NAME} characters")
+    if not name or any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in name):
+        raise ValueError("must be some text on one line")
+    return name
 
 
 def unlabelled(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 import chess
 
-from plylab.book.names import opening_name
+from plylab.book.names import LONGEST_NAMED_PLIES, opening_name
 from plylab.core.chaos import force
 from plylab.core.events import Event
 from plylab.core.player import Decision, MoveSource, Player, Turn
@@ -17,8 +17,6 @@ from plylab.lab.commentary import Commentary
 from plylab.pipeline.talk import TableTalk
 from plylab.store.games import Game
 from plylab.store.journal import Entry, Journal, MoveRow, TurnRow
-
-_OPENING_PLIES = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +134,7 @@ class Referee:
 
     def _opening(self) -> dict[str, str] | None:
         """The name of this position, unless a line from the book has named the game already."""
-        if self._game.opening_moves or len(self._sans) > _OPENING_PLIES:
+        if self._game.opening_moves or len(self._sans) > LONGEST_NAMED_PLIES:
             return None
         name = opening_name(self._board.copy(stack=False))
         return asdict(name) if name else None

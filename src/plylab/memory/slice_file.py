@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from plylab.core.errors import BadInput
 from plylab.core.lessons import LESSON_LIMIT, MOTIF_LIMIT, Lesson
-from plylab.core.quoting import one_line
+from plylab.core.quoting import one_line, plain_name
 from plylab.core.sizes import TooLarge, check_json_values, read_within
 from plylab.core.text import decode
 from plylab.memory.similarity import packed_features
@@ -21,7 +21,6 @@ from plylab.memory.similarity import packed_features
 FORMAT, VERSION = "plylab-memory", 1
 LARGEST_FILE = 200_000_000
 MOST_LESSONS = 250_000
-NAME_LIMIT = 200
 # What a lesson is made of. Published hashes depend on this list and its order.
 _CONTENT = ("about", "text", "opponent", "ply", "fen", "motif", "verified")
 
@@ -56,15 +55,6 @@ def written(file: SliceFile) -> bytes:
     lines = [f'  "{key}": {json.dumps(value, ensure_ascii=False)},' for key, value in head.items()]
     lessons = ",\n".join(f"    {json.dumps(row, ensure_ascii=False)}" for row in rows)
     return "\n".join(["{", *lines, '  "lessons": [', lessons, "  ]", "}", ""]).encode()
-
-
-def plain_name(name: str) -> str:
-    """The name as an experiment file would give it. Raises ValueError if none could."""
-    name = unicodedata.normalize("NFC", name.strip())
-    unfit = any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in name)
-    if unfit or not 0 < len(name) <= NAME_LIMIT:
-        raise ValueError(f"must be 1 to {NAME_LIMIT} characters on one line")
-    return name
 
 
 def _text(text: str) -> str:

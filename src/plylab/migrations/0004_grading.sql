@@ -61,7 +61,7 @@ CREATE TABLE chess.graded_sides (
 );
 
 -- Who is grading what, or probing an experiment's models: see plylab.store.leases.
-CREATE TABLE chess.grading_leases (
+CREATE TABLE chess.leases (
     work   text PRIMARY KEY,
     holder uuid NOT NULL,
     until  timestamptz NOT NULL

@@ -1,6 +1,5 @@
 """An agent, as the experiment file describes it."""
 
-import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -10,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from plylab.core.quoting import plain_name
 from plylab.core.table import Table
 from plylab.llm.choice import Settings
 
@@ -36,15 +36,7 @@ _KEYS: dict[PlayerKind, set[str]] = {
     "random": set(),
 }
 
-
-def _plain_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", name.strip())
-    if not name or any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in name):
-        raise ValueError("must be some text on one line")
-    return name
-
-
-Name = Annotated[str, Field(max_length=80), AfterValidator(_plain_name)]
+Name = Annotated[str, Field(max_length=80), AfterValidator(plain_name)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 
 
@@ -64,7 +56,7 @@ class AgentSpec(ModelSettings):
 
     tools: list[Tool] = Field(default_factory=list)
     memory: bool = False
-    memory_slice: Annotated[str, Field(max_length=200), AfterValidator(_plain_name)] | None = None
+    memory_slice: Annotated[str, Field(max_length=200), AfterValidator(plain_name)] | None = None
     memory_frozen: bool = False
     memory_placebo: bool = False
     lessons: Literal["graded", "result"] = "graded"

@@ -154,7 +154,7 @@ LEFT_OUT = {
     "evaluations": "a cache",
     "lichess_answers": "a cache",
     "lichess_lease": "work in progress",
-    "grading_leases": "work in progress",
+    "leases": "work in progress",
     "providers": "work in progress",
     "workers": "work in progress",
 }

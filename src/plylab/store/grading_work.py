@@ -72,7 +72,7 @@ async def next_game(
         WHERE experiment_id = $1 AND status = 'finished' AND gate_id IS NULL AND id <> ALL($3)
           AND NOT EXISTS (SELECT FROM chess.graded_games
                           WHERE game_id = g.id AND (depth >= $2 OR problem IS NOT NULL))
-          AND NOT EXISTS (SELECT FROM chess.grading_leases
+          AND NOT EXISTS (SELECT FROM chess.leases
                           WHERE work = 'game ' || g.id AND until > now())
           AND NOT EXISTS (SELECT FROM chess.debriefs
                           WHERE game_id = g.id AND NOT done AND finished_at > now() - $4::interval)

@@ -48,7 +48,7 @@ async def lease(db: Pool | Turnstile, work: str, holder: UUID) -> bool:
     """Take the work or renew the hold on it. False if someone else has it."""
     rows = await db.fetch(
         """
-        INSERT INTO chess.grading_leases AS old VALUES ($1, $2, now() + $3::interval)
+        INSERT INTO chess.leases AS old VALUES ($1, $2, now() + $3::interval)
         ON CONFLICT (work) DO UPDATE SET holder = $2, until = excluded.until
         WHERE old.holder = $2 OR old.until <= now()
         RETURNING work
@@ -61,4 +61,4 @@ async def lease(db: Pool | Turnstile, work: str, holder: UUID) -> bool:
 
 
 async def _release(db: Pool | Turnstile, work: str, holder: UUID) -> None:
-    await db.fetch("DELETE FROM chess.grading_leases WHERE work = $1 AND holder = $2", work, holder)
+    await db.fetch("DELETE FROM chess.leases WHERE work = $1 AND holder = $2", work, holder)

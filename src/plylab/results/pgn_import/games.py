@@ -9,7 +9,7 @@ from typing import get_args
 
 import chess
 
-from plylab.book.names import OpeningName, opening_name
+from plylab.book.names import LONGEST_NAMED_PLIES, OpeningName, opening_name
 from plylab.core.pgn.fens import FenWriter
 from plylab.core.pgn.reader import PgnError, PgnGame, read_games
 from plylab.core.pgn.replay import replayable, start_board, written_move
@@ -20,8 +20,6 @@ from plylab.results.pgn_import.tags import is_nobody, is_ours, number, tidy
 from plylab.store.imports import ImportedGame, ImportedMove
 
 MAX_NAME = 200
-# No named opening is longer.
-_OPENING_PLIES = 40
 _COMMAND = re.compile(r"\[%[^\]]*\]")
 _BOOK = re.compile(r"book(?:,.*)?", re.IGNORECASE)
 _FORFEIT = re.compile(r"(?:White|Black) forfeits: (.+)")
@@ -120,7 +118,7 @@ def _play(game: PgnGame, board: chess.Board) -> tuple[list[ImportedMove], Openin
     sources = _sources(game)
     moves = []
     opening = None
-    named_at = 0 if board.chess960 else min(len(game.moves), _OPENING_PLIES)
+    named_at = 0 if board.chess960 else min(len(game.moves), LONGEST_NAMED_PLIES)
     for ply, (word, line) in enumerate(zip(game.moves, game.move_lines, strict=True), 1):
         move = written_move(board, word, line, passes=True)
         san = board.san_and_push(move)
