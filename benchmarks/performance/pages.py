@@ -187,7 +187,7 @@ def _contents(url: str) -> Figure:
 
 
 async def _findings(urls: list[str]) -> Figure:
-    """What a visitor waits for when the server has not kept an experiment ready."""
+    """Its first visitor waits for them, so they are held to a page's target."""
     times = []
     for url in urls:
         async with open_pool(url) as pool:
@@ -197,9 +197,7 @@ async def _findings(urls: list[str]) -> Figure:
                 await load_findings(pool, 1, MOST_HASHED)
                 taken.append((time.perf_counter() - began) * 1000)
         times.append(median(taken))
-    tenth, full = times
-    name = "Working out findings with no cache"
-    return Figure(name, f"{full:.0f} ms, {full / tenth:.1f}x", f"{tenth:.0f} ms")
+    return _figure("Findings of an experiment that the server has not kept ready", *times)
 
 
 async def _recall(urls: list[str], queries: int) -> list[Figure]:

@@ -1,7 +1,7 @@
 """What layers, models and generations are worth, from the ratings of counted games."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
@@ -191,7 +191,11 @@ class _Field:
 
 
 def _rate(games: Iterable[Game]) -> Ratings:
-    return fit_ratings(Meeting(game.white, game.black, game.white_points or 0) for game in games)
+    alike = Counter((game.white, game.black, game.white_points or 0) for game in games)
+    return fit_ratings(
+        Meeting(white, black, points * times, times)
+        for (white, black, points), times in alike.items()
+    )
 
 
 def _contrast(ratings: Ratings, weights: Weights) -> Interval | None:

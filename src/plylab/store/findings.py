@@ -1,7 +1,7 @@
 """What findings read beyond the report's totals: the design, the games, and what they used."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from asyncpg import Record
 
@@ -45,8 +45,7 @@ WHERE g.experiment_id = $1 AND gate_id IS NULL AND white_id <> black_id ORDER BY
 """
 
 
-@dataclass(frozen=True, slots=True)
-class Game:
+class Game(NamedTuple):
     white: str
     black: str
     white_points: float | None  # None without a result that says something of strength
@@ -97,7 +96,7 @@ async def read_design(db: Database, experiment_id: int) -> Design:
         spec,
         {row["name"]: row["spec"] for row in agents},
         {row["name"]: row["arm"] for row in agents if row["arm"]},
-        [Game(*row) for row in await rows(_GAMES)],
+        list(map(Game._make, await rows(_GAMES))),
         {row["id"]: row["number"] for row in generations},
         matches[0] if matches else None,
     )
