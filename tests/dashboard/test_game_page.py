@@ -16,6 +16,24 @@ from tests.support.live import Match
 from tests.support.provider_server import Hang, default_script
 
 MARKUP = "<img src=x onerror=alert(1)>"
+# Gives the number of black rooks, when the capture of one is taken back while it fades.
+TAKE_BACK_A_CAPTURE = """async (address) => {
+  const { createBoard, showPosition } = await import(`${address}static/board.js`);
+  const frame = () => new Promise(requestAnimationFrame);
+  const element = document.body.appendChild(document.createElement("div"));
+  const before = "r3k3/8/8/8/8/8/8/R3K3 w";
+  const board = createBoard(element, { fen: before });
+  const ahead = performance.now() + 500;
+  performance.now = () => ahead;
+  showPosition(board, "R3k3/8/8/8/8/8/8/4K3 b");
+  await frame();
+  showPosition(board, before);
+  await frame();
+  delete performance.now;
+  while (board.state.animation.current) await frame();
+  await frame();
+  return element.querySelectorAll("piece.black.rook").length;
+}"""
 
 
 async def test_a_game_is_watched_replayed_and_embedded(database_url, pool, lab, server):
@@ -25,6 +43,7 @@ async def test_a_game_is_watched_replayed_and_embedded(database_url, pool, lab, 
             await watch_a_worker_think(page, address, lab, server)
             match = await Match.create(pool, "by hand", white=MARKUP)
             replay = await scrub_a_replay(page, address, match)
+            assert await page.evaluate(TAKE_BACK_A_CAPTURE, address) == 1
             assert problems == []
             await frame_from_another_origin(page, address, replay, problems)
             game = await match.game(moves="f3 e5 g4")

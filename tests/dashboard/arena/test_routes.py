@@ -154,10 +154,7 @@ async def test_thoughts_are_hidden_until_a_persons_game_ends(visitor, pool):
     await match.move(number, "e4")
     step = {"station": "plan", "summary": "cunning", "elapsed_ms": 1}
     await match.announce("chess_reasoning", number, ply=2, station="reflect", done=[step])
-    await pool.execute(
-        "INSERT INTO chess.turns VALUES ($1, 1, $2, 1, 0, false, 'cunning', $3)",
-        *(number, white, [step]),
-    )
+    await rows.add_turn(pool, number, 1, white, rationale="cunning", stations=[step])
     await pool.execute("INSERT INTO chess.talk VALUES ($1, 1, 'cunning', '', true)", number)
     await rows.insert(pool, "grades", game_id=number, ply=1, **GRADE)
     telling = [

@@ -36,6 +36,8 @@ export function showPosition(board, fen, move) {
   // Moves that come faster than a piece can slide would leave every piece between squares.
   const slide = !still.matches && performance.now() - (movedAt.get(board) ?? 0) > SLIDE_MS;
   movedAt.set(board, performance.now());
+  // A captured piece that comes back while it still fades would be drawn twice.
+  if (!slide) board.state.animation.current = undefined;
   board.set({ animation: { enabled: slide, duration: SLIDE_MS } });
   board.set({
     fen,
