@@ -5,6 +5,7 @@ import pytest
 from plylab.core.errors import BadInput
 from plylab.lab.arena import open_venue
 from plylab.results.findings import load_findings
+from plylab.results.status import load_status
 from plylab.results.terminal.findings import render_findings
 from plylab.store import arena, control, experiments, games
 from tests.support import rows
@@ -95,6 +96,8 @@ async def test_an_arena_with_no_game_in_play_can_be_paused_and_resumed_but_not_s
 
     assert await control.pause(pool, arena_id) == ["pilot (arena)"]
     assert await arena.pause_reason(pool, arena_id) == control.BY_HAND
+    [shown] = (await load_status(pool)).experiments
+    assert (shown.vitals.state, shown.waiting[0].kind) == ("paused", "paused")
     with pytest.raises(BadInput, match="plylab pause"):
         await control.stop(pool, arena_id)
     assert [each.was_paused for each in await control.resume(pool, arena_id)] == [True]

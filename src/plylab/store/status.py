@@ -98,7 +98,10 @@ class Hold:
 async def vitals(db: Database) -> list[Vitals]:
     rows = await db.fetch(
         """
-        SELECT e.id, e.name, e.kind, state, payer.name AS payer, e.pause_reason, e.retry_at,
+        SELECT e.id, e.name, e.kind, payer.name AS payer, e.pause_reason, e.retry_at,
+               -- An arena that has no game in play still turns visitors away.
+               CASE WHEN e.kind = 'arena' AND e.pause_reason IS NOT NULL THEN 'paused'
+                    ELSE state END AS state,
                e.timezone, e.stopped_at IS NOT NULL AS stopped,
                EXISTS (SELECT FROM chess.agents WHERE experiment_id = e.id AND simulated)
                    AS simulated,
