@@ -13,7 +13,6 @@ from starlette.types import Receive, Scope, Send
 
 from plylab.core.events import KINDS
 from plylab.dashboard.api import TEXT, Parameter, api_route, event, integer, many, record
-from plylab.dashboard.arena.stream import discreet
 from plylab.dashboard.site import (
     Site,
     existing_game,
@@ -84,7 +83,7 @@ async def _frames(site: Site, cursor: int, topic: Topic) -> AsyncIterator[bytes]
     with suppress(*UNAVAILABLE):
         async with aclosing(site.feed.follow(cursor, topic)) as batches:
             async for events in batches:
-                yield b"".join(map(_frame, await discreet(site, events)))
+                yield b"".join(map(_frame, events))
 
 
 async def _spectators(request: Request) -> Response:

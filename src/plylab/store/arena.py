@@ -1,6 +1,5 @@
 """What visitors do to arena games, and what they read of them."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -209,17 +208,6 @@ async def talk(db: Database, game_id: int, *, engine_informed: bool) -> list[Row
         engine_informed,
     )
     return [dict(row) for row in rows]
-
-
-async def with_a_person(db: Database, game_ids: Collection[int]) -> set[int]:
-    rows = await db.fetch(
-        """
-        SELECT g.id FROM chess.games g JOIN chess.agents a ON a.id IN (g.white_id, g.black_id)
-        WHERE g.id = ANY ($1::bigint[]) AND a.player = 'human'
-        """,
-        list(game_ids),
-    )
-    return {row["id"] for row in rows}
 
 
 async def has_games(db: Database) -> dict[int, bool]:

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from tests.support import rows
 from tests.support.arena import MANY_GAMES, visiting
-from tests.support.live import Match, read_events
+from tests.support.live import Match
 
 ENDGAME = "4k3/P7/8/8/8/8/8/4K3 w - - 0 1"
 GRADE = {
@@ -166,11 +166,6 @@ async def test_thoughts_are_hidden_until_a_persons_game_ends(visitor, pool):
     for path in (*telling, *others, f"api/experiments/{match.id}", f"experiments/{match.id}"):
         text = (await visitor.client.get(path)).raise_for_status().text
         assert not any(sign in text for sign in ("cunning", "98700", "987.00")), path
-    async with visitor.client.stream("GET", "api/stream?after=0") as response:
-        async for _, kind, data in read_events(response):
-            if kind == "chess_reasoning":
-                assert data["done"] == [step | {"summary": ""}]
-                break
 
     await visitor.send(game, "resign")
     for path in telling:
