@@ -1,5 +1,6 @@
 """`plylab serve`"""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -33,7 +34,7 @@ def command(
 
     async def serve(url: str) -> None:
         async with serving(url, host, port, base_path, public_url) as address:
-            print(f"Dashboard: {address} (Ctrl-C stops it)", file=sys.stderr)
+            _ready(address)
             await asyncio.Event().wait()
 
     async def host_arena(url: str, file: str) -> None:
@@ -52,9 +53,15 @@ def command(
             patron = await patron_of(pool, venue.experiment_id)
             site = serving(url, host, port, base_path, public_url, arena=arena, patron=patron)
             async with site as address:
-                print(f"Dashboard: {address} (Ctrl-C stops it)", file=sys.stderr)
+                _ready(address)
                 await play_arena(pool, venue, os.environ, stop)
         raise KeyboardInterrupt
 
     url = database_url(os.environ)
     asyncio.run(serve(url) if config is None else host_arena(url, config))
+
+
+def _ready(address: str) -> None:
+    # Otherwise an early visitor waits while the collector goes through all that start-up loaded.
+    gc.freeze()
+    print(f"Dashboard: {address} (Ctrl-C stops it)", file=sys.stderr)
