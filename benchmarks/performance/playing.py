@@ -89,6 +89,9 @@ def submit(
     if kind == "pipeline":
         asyncio.run(_add_lessons(url))
     settings = {"pairs": games // 2, "max_plies": plies, "concurrency": at_once or games}
+    if kind == "learner":
+        # A round waits for the lessons of the one before, so it must be as wide as the worker.
+        settings["pairs_per_round"] = settings["concurrency"] // 2
     lines = ['name = "bench"', *(f"{key} = {value}" for key, value in settings.items())]
     lines += [
         "retry_wait_s = 0.1",
