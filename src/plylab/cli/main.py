@@ -1,6 +1,5 @@
 """The `plylab` program: finds the command, and turns errors into messages and exit statuses."""
 
-import gc
 import os
 import sys
 from importlib import import_module
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from plylab.cli import logs
+from plylab.cli.allocation import tune_allocation
 from plylab.cli.environment import load_dotenv_file
 from plylab.core.errors import PlylabError
 
@@ -68,8 +68,7 @@ def _build(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
-    # At the default of 700 objects, a busy worker spends a seventh of its time collecting.
-    gc.set_threshold(10_000, 10, 10)
+    tune_allocation()
     try:
         _build(sys.argv[1:])(prog_name="plylab")
     except PlylabError as error:
