@@ -54,18 +54,17 @@ class SimilarityIndex:
         self._set_sizes = [
             np.bincount(owners[is_move == k], minlength=self._size).astype(np.int16) for k in (0, 1)
         ]
-        owners = owners[np.argsort(flat, kind="stable")]
+        # A few arrays for all features: one each would outweigh the lessons of a small shelf.
         counts = np.bincount(flat)
-        ends = np.cumsum(counts)
-        self._holders: dict[int, NDArray[np.int32]] = {}
-        self._flags: dict[int, NDArray[np.uint8]] = {}
-        for feature in np.flatnonzero(counts).tolist():
-            holders = owners[ends[feature] - counts[feature] : ends[feature]]
-            if len(holders) > self._size * _COMMON:
-                self._flags[feature] = np.zeros(self._size, dtype=np.uint8)
-                self._flags[feature][holders] = 1
-            else:
-                self._holders[feature] = holders.copy()
+        is_common = counts > self._size * _COMMON
+        self._common = np.flatnonzero(is_common).astype(_STORED)
+        self._rare = np.flatnonzero((counts > 0) & ~is_common).astype(_STORED)
+        flagged = is_common[flat]
+        self._flags = np.zeros((len(self._common), self._size), dtype=np.uint8)
+        self._flags[np.searchsorted(self._common, flat[flagged]), owners[flagged]] = 1
+        # The positions that have rare feature i are holders[starts[i] : starts[i + 1]].
+        self._holders = owners[~flagged][np.argsort(flat[~flagged], kind="stable")]
+        self._starts = np.cumsum([0, *counts[self._rare]], dtype=np.int32)
 
     def at_least(
         self, asked: Sequence[int], least: float
@@ -87,9 +86,17 @@ class SimilarityIndex:
     def _shared(self, own: Sequence[int]) -> NDArray[np.uint8]:
         # No position has more than 218 moves, so a byte holds the count.
         shared = np.zeros(self._size, dtype=np.uint8)
-        for feature in own:
-            if feature in self._flags:
-                shared += self._flags[feature]
-        if rare := [self._holders[f] for f in own if f in self._holders]:
+        asked = np.array(own, dtype=_STORED)
+        for row in _places(asked, self._common).tolist():
+            shared += self._flags[row]
+        at = _places(asked, self._rare)
+        spans = zip(self._starts[at].tolist(), self._starts[at + 1].tolist(), strict=True)
+        if rare := [self._holders[start:end] for start, end in spans]:
             np.add.at(shared, np.concatenate(rare), np.uint8(1))
         return shared
+
+
+def _places(asked: NDArray[np.uint16], ordered: NDArray[np.uint16]) -> NDArray[np.intp]:
+    """Where in `ordered` the asked features are, for those that it has."""
+    first = ordered.searchsorted(asked)
+    return first[first < ordered.searchsorted(asked, side="right")]
