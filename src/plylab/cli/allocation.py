@@ -21,6 +21,14 @@ def tune_allocation() -> None:
         threading.Thread(target=_keep_trimming, args=(libc,), daemon=True).start()
 
 
+def settle_server() -> None:
+    """Call it once a server has loaded what it keeps."""
+    # Otherwise an early visitor waits while the collector goes through all of that.
+    gc.freeze()
+    # Each page leaves cycles behind, and with that out of the way they are cheap to find sooner.
+    gc.set_threshold(2000, 2, 2)
+
+
 def _keep_trimming(libc: ctypes.CDLL) -> None:
     while True:
         time.sleep(TRIM_EVERY_S)

@@ -1,11 +1,12 @@
 """`plylab serve`"""
 
-import gc
 import os
 import sys
 from typing import Annotated
 
 import typer
+
+from plylab.cli.allocation import settle_server
 
 
 def command(
@@ -62,6 +63,5 @@ def command(
 
 
 def _ready(address: str) -> None:
-    # Otherwise an early visitor waits while the collector goes through all that start-up loaded.
-    gc.freeze()
+    settle_server()
     print(f"Dashboard: {address} (Ctrl-C stops it)", file=sys.stderr)
