@@ -1,0 +1,138 @@
+"""What users stored with the first release still opens, resumes and replays."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import psycopg
+import pytest
+from typer.testing import CliRunner
+
+from plylab.cli.main import _build
+from plylab.store.embedded import EmbeddedServer
+from tests.conftest import THROWAWAY
+from tests.support.cli import Cli
+
+DATA = Path(__file__).with_name("data")
+RECORDED = json.loads((DATA / "recorded.json").read_text())
+
+GAME = ("phase", "number", "gate", "white", "black", "status", "result", "termination", "moves")
+GAME += ("calls", "input_tokens", "output_tokens", "cost_usd")
+CALL = ("call_id", "state", "request", "reply", "cost_usd")
+COSTS = ("calls", "cost_usd", "reserved_usd", "unpriced_calls")
+REPLAY = ("games", "games_unfinished", "gate_games", "moves", "requests")
+
+
+@pytest.fixture(scope="module")
+def restored(tmp_path_factory):
+    """The data folder of a user who has restored the backup."""
+    home = tmp_path_factory.mktemp("release")
+    server = EmbeddedServer(home)
+    server.start(THROWAWAY)
+    try:
+        said = plylab({"PLYLAB_HOME": str(home)}, "db", "restore", DATA / "backup.dump")
+        assert f"Restored {len(RECORDED)} experiments" in said
+        yield {"PLYLAB_HOME": str(home)}
+    finally:
+        server.stop()
+
+
+@pytest.fixture
+def empty(database_url):
+    return {"PLYLAB_DATABASE_URL": database_url}
+
+
+def plylab(env, *arguments):
+    """Run a command in this process, which saves starting Python a hundred times."""
+    arguments = list(map(str, arguments))
+    app = _build(arguments)
+    app.callback()(lambda: None)  # The program's own would read `.env` and redirect the log.
+    done = CliRunner().invoke(app, arguments, env=env, catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def rows(env, name, table, *options):
+    lines = plylab(env, "export", name, "--format", "jsonl", "--table", table, *options)
+    return [json.loads(line) for line in lines.splitlines()]
+
+
+def only(keys, record):
+    return {key: record[key] for key in keys}
+
+
+def assert_as_recorded(env, name):
+    recorded = RECORDED[name]
+    games = rows(env, name, "games", "--unfinished", "--gates")
+    assert [only(GAME, game) for game in games] == [only(GAME, game) for game in recorded["games"]]
+    costs = json.loads(plylab(env, "costs", name, "--json"))["total"]
+    assert only(COSTS, costs) == pytest.approx(only(COSTS, recorded["costs"]))
+    replay = json.loads(plylab(env, "replay", name, "--json"))
+    assert replay["matches"]
+    assert only(REPLAY, replay) == only(REPLAY, recorded["replay"])
+    assert name in plylab(env, "report", name)
+
+
+@pytest.mark.parametrize("name", [name for name in RECORDED if name != "paused"])
+def test_a_restored_experiment_has_its_results_and_costs_and_replays(restored, name):
+    assert_as_recorded(restored, name)
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_an_archive_has_its_results_and_costs_and_replays(empty, name):
+    plylab(empty, "import", DATA / f"{name}.plylab")
+
+    assert_as_recorded(empty, name)
+
+
+def test_the_paused_experiment_finishes_without_buying_a_reply_again(restored, tmp_path):
+    assert_as_recorded(restored, "paused")
+    with psycopg.connect(plylab(restored, "db", "url").strip()) as conn:
+        # The replies that were bought for a turn which has no move yet.
+        unused = conn.execute(
+            """
+            SELECT c.game_id, c.ply, c.station FROM chess.calls c
+            JOIN chess.experiments e ON e.id = c.experiment_id AND e.name = 'paused'
+            WHERE c.state = 'answered' AND c.ply IS NOT NULL
+              AND NOT EXISTS (SELECT FROM chess.moves WHERE game_id = c.game_id AND ply = c.ply)
+            """
+        ).fetchall()
+    assert unused
+    before = rows(restored, "paused", "calls")
+
+    done = Cli(tmp_path, restored)("run", DATA / "paused.toml")
+
+    assert done.returncode == 0, done.stderr
+    games = rows(restored, "paused", "games")
+    assert [game["status"] for game in games] == ["finished", "finished"]
+    for earlier, game in zip(RECORDED["paused"]["games"], games, strict=False):
+        assert game["moves"].startswith(earlier["moves"])
+    calls = rows(restored, "paused", "calls")
+    old = {call["call_id"] for call in before}
+    assert [only(CALL, c) for c in calls if c["call_id"] in old] == [only(CALL, c) for c in before]
+    bought = {(c["game_id"], c["ply"], c["station"]) for c in calls if c["call_id"] not in old}
+    assert bought
+    assert bought.isdisjoint(unused)
+    assert json.loads(plylab(restored, "replay", "paused", "--json"))["matches"]
+
+
+def test_the_slice_file_and_the_restored_slice_hold_the_same_lessons(restored, empty):
+    file = json.loads((DATA / "slice.json").read_text())
+    assert file["lessons"]
+
+    plylab(empty, "memory", "import", DATA / "slice.json", "--name", "copy")
+
+    for env, name in [(empty, "copy"), (restored, "memory/learner")]:
+        exported = json.loads(plylab(env, "memory", "export", name))
+        assert exported["hash"] == file["hash"]
+        for lesson, recorded in zip(exported["lessons"], file["lessons"], strict=True):
+            assert only(recorded, lesson) == recorded
+
+
+def test_the_evolved_prompts_are_those_that_were_exported(restored):
+    file = tomllib.loads((DATA / "prompts.toml").read_text())
+    assert file["prompts"]
+
+    exported = plylab(restored, "prompts", "export", "evolution", "evolver", "-g", 1)
+
+    assert only(file, tomllib.loads(exported)) == file
