@@ -14,6 +14,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+from plylab.core import secrets
 from plylab.store.embedded import EmbeddedServer
 from plylab.store.migrate import migrate
 from plylab.store.pool import open_pool
@@ -59,7 +60,8 @@ def pytest_configure_node(node):
 
 @pytest.fixture(autouse=True)
 def _isolated(request):
-    """Whatever a test does to the variables ends with it."""
+    """Whatever a test does to the variables, and any secret that it hides, ends with it."""
+    secrets._secrets = ()
     before = dict(os.environ)
     # A test that forgets its own folder must not open the developer's data.
     home = request.config.stash[SCRATCH] / f"home-{uuid.uuid4().hex}"

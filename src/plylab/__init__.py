@@ -27,16 +27,19 @@ def connect(url: str | None = None) -> "Lab":
     """
     from plylab.cli.environment import load_dotenv_file
     from plylab.core.errors import BadInput, PlylabError
+    from plylab.core.secrets import hide_variables
     from plylab.results.notebook import Lab
 
     if url is None:
         load_dotenv_file()
+        hide_variables(os.environ)
         return Lab(os.environ)
     if not isinstance(url, str) or not any(mark in url for mark in ":="):
         raise BadInput(
             "connect() takes a postgresql:// URL, or nothing. An experiment's name goes to its "
             'methods, as in connect().games("pilot").'
         )
+    hide_variables({**os.environ, "PLYLAB_DATABASE_URL": url})
     try:
         return Lab({"PLYLAB_DATABASE_URL": url})
     except PlylabError as error:

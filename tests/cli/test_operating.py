@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from plylab.cli import logs
-from plylab.cli.secrets import scrub
+from plylab.core.secrets import hide_variables, mask
 from tests.support.lab import agent, experiment
 from tests.support.provider_server import Status, default_script
 
@@ -93,9 +93,9 @@ def test_a_crash_is_logged_without_secrets(monkeypatch, capsys, variables, trace
     ],
 )
 def test_a_secret_is_masked_however_it_is_written(name, value, shown):
-    env = {name: value, "OPENAI_API_KEY": "a", "KEYBOARD": "American"}
+    hide_variables({name: value, "OPENAI_API_KEY": "a", "KEYBOARD": "American"})
 
-    assert scrub(f"a {shown} American", env) == "a <secret> American"
+    assert mask(f"a {shown} American") == "a <secret> American"
 
 
 def test_the_image_gets_every_file_that_the_wheel_is_built_from():

@@ -5,7 +5,6 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from plylab.core import secrets
 from plylab.core.secrets import hide, hide_variables, mask, path_tokens
 
 CHESS = (
@@ -14,11 +13,6 @@ CHESS = (
     '"fen": "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1", "nodes": 12345678} '
     "ollama at http://127.0.0.1:11434/api/v1 wants a password, x"
 )
-
-
-@pytest.fixture(autouse=True)
-def no_secrets_yet(monkeypatch):
-    monkeypatch.setattr(secrets, "_secrets", ())
 
 
 @pytest.mark.parametrize(

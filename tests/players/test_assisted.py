@@ -137,7 +137,7 @@ async def test_its_strategy_is_shown_next_turn_and_survives_a_resume(lab, server
 
 
 async def test_it_is_refused_without_stockfish(lab, server, monkeypatch):
-    monkeypatch.setattr("plylab.lab.submit.find_stockfish", lambda env: None)
+    monkeypatch.setattr("plylab.lab.programs.find_stockfish", lambda env: None)
 
     with pytest.raises(BadInput, match="assisted, which needs Stockfish"):
         await lab.submit(experiment(server, ASSISTED, agent("bare")))

@@ -13,9 +13,9 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import TextIO
 
-from plylab.cli.secrets import scrub
 from plylab.core.errors import BadInput, PlylabError
 from plylab.core.quoting import one_line, readable
+from plylab.core.secrets import hide_variables, mask
 
 # Many games meet the same outage at once; in the plain format it is said once.
 REPEAT_AFTER_S = 10
@@ -41,12 +41,12 @@ class _JsonLines(io.TextIOBase):
             "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
             "level": level,
             "logger": logger,
-            "message": scrub(message, os.environ),
+            "message": mask(message),
             "host": socket.gethostname(),
             "pid": os.getpid(),
         }
         if trace:
-            entry["traceback"] = scrub(trace, os.environ)
+            entry["traceback"] = mask(trace)
         # A log that cannot be written is no reason to stop a game.
         with suppress(OSError):
             self._stream.write(json.dumps(entry) + "\n")
@@ -68,14 +68,14 @@ class _Handler(logging.Handler):
         from plylab.cli.console import stderr
 
         text = record.getMessage() + (f" ({_cause(error)})" if error else "")
-        text, now = one_line(scrub(text, os.environ), 2000), time.monotonic()
+        text, now = one_line(mask(text), 2000), time.monotonic()
         self._said = {old: at for old, at in self._said.items() if now - at < REPEAT_AFTER_S}
         if text not in self._said:
             self._said[text] = now
             style = "yellow" if record.levelno >= logging.WARNING else None
             stderr().print(text, style=style, soft_wrap=True)
             if error and _debugging():
-                stderr().print(readable(scrub(_traceback(error), os.environ)), soft_wrap=True)
+                stderr().print(readable(mask(_traceback(error))), soft_wrap=True)
 
 
 @cache
@@ -84,7 +84,8 @@ def handler() -> logging.Handler:
 
 
 def start() -> None:
-    """Take up the chosen format, for libraries' warnings as well."""
+    """Hide the variables' secrets, and take up the chosen format for libraries' warnings too."""
+    hide_variables(os.environ)
     chosen = os.environ.get("PLYLAB_LOG_FORMAT", "").strip().lower()
     if chosen not in ("", "plain", "json"):
         raise BadInput("PLYLAB_LOG_FORMAT is neither plain nor json. Set it to one of them.")
@@ -103,7 +104,7 @@ def last_words(error: Exception) -> None:
     if crash:
         hidden = "Traceback hidden: set PLYLAB_DEBUG=1 to see it."
         message = readable(f"{message}\n{_traceback(crash) if _debugging() else hidden}")
-    print(f"plylab: {scrub(message, os.environ)}", file=sys.stderr)
+    print(f"plylab: {mask(message)}", file=sys.stderr)
 
 
 def _debugging() -> bool:

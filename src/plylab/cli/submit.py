@@ -13,7 +13,7 @@ def command(file: ExperimentArgument, budget: BudgetOption = None, via: ViaOptio
     show_notices()
     experiment = chosen_experiment(file, budget, via)
 
-    # The keys and engines need only be on the workers' machines.
+    # The keys and engine players need only be on the workers' machines.
     in_database(lambda pool: submit(pool, experiment, env=None))
     spec = experiment.spec
     often = "each time it recurs" if spec.schedule.cron else "in all"

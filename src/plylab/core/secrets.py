@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -68,24 +68,35 @@ def hide_variables(env: Mapping[str, str]) -> None:
         if _SECRET_NAME.search(name) and not name.endswith(("_DIR", "_FILE", "_PATH")):
             hide(value)
         if _SERVICE_NAME.search(name):
-            hide_address(value)
+            for token in path_tokens(value):
+                hide_token(token)
         in_urls = [password for _, password in _URL_PASSWORD.findall(value)]
         for password in in_urls + _NAMED_PASSWORD.findall(value):
             hide(password)
             hide(unquote(password))
 
 
-def hide_address(url: str) -> None:
-    """Hide the tokens in an address's path."""
-    for token in path_tokens(url):
+def hide_token(token: str) -> None:
+    """Hide a token from an address's path, even one that could be a word."""
+    if len(unquote(token)) >= SHORTEST:
         _add(token)
         _add(unquote(token))
 
 
-def path_tokens(url: str) -> list[str]:
-    """Return the parts of an address's path that are not names like those in /api/v1/gpt-4o."""
+def path_tokens(url: str, models: Collection[str] = ()) -> list[str]:
+    """Return the parts of an address's path that are not names like those in /api/v1/gpt-4o.
+
+    A part that is also in the name of one of these models is no token.
+    """
     path = re.split(r"[?#]", url.strip().split("://", 1)[-1])[0]
-    return [part for part in path.split("/")[1:] if _is_token(part)]
+    parts = filter(_is_token, path.split("/")[1:])
+    return [part for part in parts if not any(part in model for model in models)]
+
+
+def without_tokens(url: str, models: Collection[str] = ()) -> str:
+    """Return the address with `<secret>` for each of its `path_tokens`, hidden or not."""
+    tokens = path_tokens(url, models)
+    return re.sub(r"(?<=/)[^/?#\s]+", lambda part: MASK if part[0] in tokens else part[0], url)
 
 
 def _add(value: str, only_if_labelled: bool = False) -> None:

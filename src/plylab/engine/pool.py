@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 import chess
 import chess.engine
 
+from plylab.core.quoting import one_line
 from plylab.engine.output import BoundedUci
 
 T = TypeVar("T")
@@ -63,7 +64,10 @@ class ProcessPool(ABC, Generic[Process]):
 
 
 class EnginePool(ProcessPool[BoundedUci]):
-    """Any UCI engine, as a player."""
+    """Any UCI engine, as a player. Every process must be of the same program as the first.
+
+    `files` gives the digests of the program's files.
+    """
 
     def __init__(
         self,
@@ -71,10 +75,13 @@ class EnginePool(ProcessPool[BoundedUci]):
         options: Mapping[str, str | int | bool],
         size: int,
         timeout_s: float,
+        files: Callable[[], list[str]] = list,
     ) -> None:
         super().__init__(command[0], size, timeout_s)
         self._command = list(command)
         self._options = options
+        self._files = files
+        self.identity: str | None = None  # its name and its files, a line each, once it has started
 
     async def check(self) -> str:
         """Start a process, which proves the command and the options. Returns the engine's name."""
@@ -120,10 +127,21 @@ class EnginePool(ProcessPool[BoundedUci]):
             raise EngineFailed(f"{self._command[0]} did not start: {cause}") from error
         try:
             await engine.configure(self._options)
+            await self._require_same_program(engine)
         except chess.engine.EngineError as error:
             await self._end(engine)
             raise EngineFailed(f"{engine.id.get('name', 'the engine')}: {error}") from error
+        except BaseException:
+            await self._end(engine)
+            raise
         return engine
+
+    async def _require_same_program(self, engine: BoundedUci) -> None:
+        name = one_line(engine.id.get("name", ""), 200) or "an unnamed engine"
+        identity = "\n".join([name, *await asyncio.to_thread(self._files)])
+        self.identity = self.identity or identity
+        if identity != self.identity:
+            raise EngineFailed(f"{self._command[0]} changed during the run. Put the first one back")
 
     async def _end(self, engine: BoundedUci) -> None:
         if engine.transport is not None:

@@ -28,7 +28,7 @@ DEFAULT_PAIRS = 5
 MOST_PAIRS = 1000
 
 _INHERITED = {"tries", "out_of_tries", "concurrency", "retries", "retry_wait_s"}
-_INHERITED |= {"grading", "tools", "providers", "prices", "limits"}
+_INHERITED |= {"grading", "tools", "prices", "limits"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +92,9 @@ async def submit_calibration(
         unfinished = [c for c in earlier if c.state != "finished" and c.scale == ladder.scale]
         for stored in reversed(unfinished):
             spec = ExperimentSpec.model_validate(stored.spec)
-            if _fits(spec, agents, rungs):
+            if _fits(spec, agents, rungs) and engine in stored.engines:
                 log.info("Resuming %s.", spec.name)
+                subject.keep_addresses(env, spec.name)
                 return await _submit(pool, spec, request, env)
         number, name = await _next_name(conn, subject.name, earlier[-1].number if earlier else 0)
         names = [agent.name for agent in agents]
@@ -101,6 +102,7 @@ async def submit_calibration(
         spec = ExperimentSpec.model_validate(
             {
                 **subject.model_dump(include=_INHERITED),
+                "providers": subject.stored()["providers"],
                 **ladder.rules,
                 "name": name,
                 "pairs": DEFAULT_PAIRS,
@@ -110,12 +112,13 @@ async def submit_calibration(
                 "agents": [*await _frozen(conn, subject, agents), *map(rung_agent, rungs)],
             }
         )
+        subject.keep_addresses(env, name)
         experiment_id = await _submit(pool, spec, request, env)
         await calibrations.record_calibration(
             conn, experiment_id, subject.name, number, ladder.scale, engine
         )
     for stored in unfinished:
-        log.warning("%s has other agents or rungs, and is left unfinished.", stored.name)
+        log.warning("%s has other agents, rungs or Stockfish, and is left unfinished.", stored.name)
     log.info("%s plays against %s.", name, ", ".join(rungs))
     return experiment_id
 

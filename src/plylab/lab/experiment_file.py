@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from plylab.core.errors import BadInput
+from plylab.core.secrets import mask, without_tokens
 from plylab.core.sizes import TooLarge, read_within
 from plylab.core.text import decode
 from plylab.lab.mistakes import explain
@@ -26,6 +27,7 @@ LARGEST_FILE = 1_000_000
 MOST_KEY_PARTS = 20
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MOST_KEY_PARTS}}}", re.MULTILINE)
+_BASE_URL = re.compile(r"""base_url["']?\s*=\s*["']+[^\s"']+""")
 
 # The wheel holds a copy of the checkout's experiments/*.toml.
 _PACKAGE = Path(__file__).parent
@@ -53,6 +55,13 @@ class ExperimentFile:
     spec: ExperimentSpec
     folder: Path
     text: str = ""
+    venue: VenueKind | None = None
+
+    @property
+    def stored_text(self) -> str:
+        """The text without secrets, also those of addresses that are commented out."""
+        models = self.spec.models
+        return mask(_BASE_URL.sub(lambda line: without_tokens(line[0], models), self.text))
 
 
 def packaged_experiments() -> dict[str, Path]:
@@ -99,7 +108,7 @@ def read_experiment(
         raise BadInput(separator.join([f"{path}:", *lines])) from error
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from error
-    return ExperimentFile(spec, path.absolute().parent, text)
+    return ExperimentFile(spec, path.absolute().parent, text, venue)
 
 
 def _find(file_or_name: str) -> Path:

@@ -40,7 +40,11 @@ class _Held:
 
 
 class Learning:
-    """Without a grader, lessons come from the result alone, and are recorded as such."""
+    """Loads and writes the agents' lessons.
+
+    Only an experiment that began without Stockfish can want grades and have no grader. Its lessons
+    go on coming from the result alone, and are recorded as such.
+    """
 
     def __init__(self, pool: Pool, grader: Grader | None, seed: int) -> None:
         self._pool = pool

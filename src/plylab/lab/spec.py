@@ -1,7 +1,10 @@
 """An experiment, as its file describes it."""
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +14,7 @@ from pydantic import Field, field_validator, model_validator
 from plylab.coach.spec import CoachSpec
 from plylab.core.arena import ArenaSpec
 from plylab.core.errors import BadInput
+from plylab.core.secrets import MASK, hide, hide_token, path_tokens, without_tokens
 from plylab.core.study import BARE
 from plylab.core.table import Table
 from plylab.engine.find import INSTALL_HINT
@@ -20,6 +24,7 @@ from plylab.lab.adjudication import AdjudicationSpec
 from plylab.lab.pairings import Fixture, round_robin, study_fixtures
 from plylab.lab.study import StudySpec
 from plylab.lab.timetable_spec import BoardSpec, ScheduleSpec
+from plylab.llm.addresses import MaskedAddress
 from plylab.llm.choice import ModelChoice, Price, Provider, choose
 from plylab.pipeline.tools.spec import ToolsSpec
 from plylab.players.spec import AgentSpec, Count, Name
@@ -160,6 +165,19 @@ class ExperimentSpec(Table):
             )
         return self
 
+    @model_validator(mode="after")
+    def _hide_its_secrets(self) -> Self:
+        """Done here so that every process that reads an experiment masks its keys and tokens."""
+        for provider in self.providers.values():
+            hide(os.environ.get(provider.api_key_env or "", ""))
+            for token in path_tokens(provider.base_url, self.models):
+                hide_token(token)
+        return self
+
+    @property
+    def models(self) -> set[str]:
+        return {agent.model for agent in self.agents if agent.model}
+
     @property
     def games(self) -> int:
         """Scheduled games, without gates. Counting stops just past the most allowed."""
@@ -198,18 +216,36 @@ class ExperimentSpec(Table):
         return rounds
 
     def require_grading(self, available: bool) -> None:
-        """Money must not be spent on an agent that is meant to evolve and cannot."""
-        if self.adjudication and not available:
-            raise BadInput(f"[adjudication] needs Stockfish. {INSTALL_HINT}")
+        if not available:
+            self.refuse_without_stockfish()
+
+    def refuse_without_stockfish(self, except_for: Collection[str] = ()) -> None:
+        """Raise `BadInput` if anything, apart from these agents, would be changed by its lack."""
+        needs: dict[str, str] = {}  # by the way to do without
+        if self.adjudication:
+            needs["remove [adjudication]"] = "[adjudication] needs Stockfish"
         for agent in self.agents:
-            if not available and agent.player == "assisted":
-                raise BadInput(
-                    f"agent {agent.name!r} is assisted, which needs Stockfish. {INSTALL_HINT}"
-                )
-            if not available and agent.evolution and (m := self.model_of(agent)) and m.charges:
-                raise BadInput(
-                    f"agent {agent.name!r} evolves, which needs Stockfish. {INSTALL_HINT}"
-                )
+            if agent.name not in except_for:
+                for what, way_out in self._uses_of_stockfish(agent):
+                    needs.setdefault(way_out, f"agent {agent.name!r} {what}, which needs Stockfish")
+        if needs:
+            raise BadInput(
+                f"{'; '.join(needs.values())}. Stockfish is missing. {INSTALL_HINT} "
+                f"Or do without it: {'; '.join(needs)}."
+            )
+
+    def _uses_of_stockfish(self, agent: AgentSpec) -> Iterator[tuple[str, str]]:
+        """Yield each use, with the change to the file that removes it."""
+        if agent.player == "assisted":
+            yield "is assisted", 'write player = "guarded"'
+        if "engine" in agent.tools and self.tools.engine_checks:
+            way_out = "remove engine_advice" if self.study else 'list its tools without "engine"'
+            yield "has the engine tool", way_out
+        if agent.writes_lessons and agent.lessons == "graded":
+            yield 'has lessons = "graded"', 'write lessons = "result"'
+        if agent.evolution and self.evolution.max_generations:
+            way_out = 'list layers without "evolution"' if self.study else "remove evolution = true"
+            yield "evolves", way_out
 
     def known_as(self, agent: AgentSpec) -> str:
         """The name under which others remember it. A study's arms are all one model, so what was
@@ -221,8 +257,25 @@ class ExperimentSpec(Table):
         return _exact(self.budget.total_usd)
 
     def stored(self) -> dict[str, Any]:
-        """The form in which it is stored, from which `model_validate` gives it back."""
-        return self.model_dump(mode="json", exclude_none=True)
+        """The form in which it is stored, from which `model_validate` gives it back.
+
+        Addresses are without their tokens, which `keep_addresses` saves apart.
+        """
+        stored = self.model_dump(mode="json", exclude_none=True)
+        for provider in stored["providers"].values():
+            provider["base_url"] = without_tokens(provider["base_url"], self.models)
+        return stored
+
+    def keep_addresses(self, env: Mapping[str, str], experiment: str | None = None) -> None:
+        """Save on this machine each address that has a token, for this experiment or another."""
+        for name, provider in self.providers.items():
+            url = provider.base_url.strip().rstrip("/")
+            masked = MaskedAddress(self.name, name, without_tokens(url, self.models))
+            if experiment and MASK in url:
+                with suppress(BadInput):
+                    url = masked.whole(env)
+            if url != masked.url:
+                replace(masked, experiment=experiment or self.name).keep(url, env)
 
     def slice_name(self, agent: AgentSpec) -> str | None:
         return (agent.memory_slice or f"{self.name}/{agent.name}") if agent.memory else None
@@ -236,7 +289,10 @@ class ExperimentSpec(Table):
         """
         if agent.model is None:
             return None
-        providers = {name: Provider(**spec.model_dump()) for name, spec in self.providers.items()}
+        providers = {
+            name: Provider(**spec.model_dump(), experiment=self.name)
+            for name, spec in self.providers.items()
+        }
         given = {agent.model: PriceSpec.model_validate(dict(price))} if price else {}
         prices = {
             name: Price(**{key: Decimal(str(usd)) for key, usd in spec if usd is not None})

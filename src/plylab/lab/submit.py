@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from difflib import get_close_matches
 
 from plylab.core.errors import BadInput
@@ -13,6 +14,7 @@ from plylab.lab.changes import refuse_unfair_changes
 from plylab.lab.experiment_file import ExperimentFile
 from plylab.lab.forecast.caps import refuse_impossible_cap
 from plylab.lab.openings import load_openings
+from plylab.lab.programs import refuse_other_program, require_same_program, require_stockfish
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.timetable import arrange_schedule
 from plylab.llm.providers import require_access
@@ -24,7 +26,7 @@ from plylab.store.control import is_stopped, resume_calibrations
 from plylab.store.games import reopen_set_aside
 from plylab.store.matches import arrange_match, is_decided
 from plylab.store.pool import Connection, Pool
-from plylab.store.provenance import record_version
+from plylab.store.provenance import forget_unplayed_programs, programs_of, record_version
 from plylab.store.slices import is_frozen
 
 log = logging.getLogger(__name__)
@@ -36,9 +38,10 @@ async def submit(
     """Create, extend or resume the experiment, and return its id. `BadInput` stores nothing.
 
     With `env`, the machine that it describes must have the keys and engines for the games left.
+    Without it, this machine needs only Stockfish, and only if its lack would change an agent.
     With `payer_id`, it draws on that experiment's budget.
     """
-    spec = file.spec
+    spec, here = file.spec, os.environ if env is None else env
     async with pool.acquire() as conn, conn.transaction():
         # Reading a large book can outlast the limit that guards against a frozen worker.
         await experiments.take_time(conn)
@@ -48,13 +51,14 @@ async def submit(
             conn, spec.name, spec.kind, spec.stored(), payer_id
         )
         if file.text:
-            await record_version(conn, experiment_id, "file", file.text)
+            await record_version(conn, experiment_id, "file", file.stored_text)
         await resume_calibrations(conn, experiment_id)
         if await is_stopped(conn, experiment_id):
             log.warning(
                 "%s was stopped, and takes no new games. Use a new name for more.", spec.name
             )
             await reopen_set_aside(conn, experiment_id)
+            spec.keep_addresses(here)
             return experiment_id
         so_far = await arrange_schedule(conn, experiment_id, spec, old, file.folder)
         await submissions.drop_games_after(conn, experiment_id, so_far.games if old else 0)
@@ -72,8 +76,14 @@ async def submit(
         if (await experiments.progress(conn, experiment_id)).state != "finished":
             refuse_impossible_cap(spec)
             await _check_learners(conn, spec)
-            if env is not None:
+            await require_stockfish(conn, spec, here)
+            await forget_unplayed_programs(conn, experiment_id, stored.played)
+            if env is None:
+                await _check_programs_found_here(conn, experiment_id, spec)
+            else:
                 await _check_this_machine(spec, env)
+                await _check_programs(conn, stored, spec, env)
+        spec.keep_addresses(here)
     return experiment_id
 
 
@@ -81,7 +91,10 @@ async def submit_arena(pool: Pool, file: ExperimentFile, env: Mapping[str, str])
     """As `submit`, for an arena. Its agents may change freely, and none is deleted."""
     spec = file.spec
     refuse_impossible_cap(spec)
+    if file.venue != "coach":
+        await require_stockfish(pool, spec, env)
     await _check_this_machine(spec, env)
+    spec.keep_addresses(env)
     async with pool.acquire() as conn, conn.transaction():
         await experiments.lock_name(conn, spec.name)
         taken = await experiments.experiment_id_of(conn, spec.name)
@@ -92,7 +105,7 @@ async def submit_arena(pool: Pool, file: ExperimentFile, env: Mapping[str, str])
         experiment_id = await submissions.save_experiment(
             conn, spec.name, "arena", spec.stored(), None
         )
-        await record_version(conn, experiment_id, "file", file.text)
+        await record_version(conn, experiment_id, "file", file.stored_text)
         await _note_new_slices(conn, spec)
         await submissions.save_agents(conn, experiment_id, _agents(spec))
         await _give_prompts(conn, await experiments.load_experiment(conn, experiment_id), spec)
@@ -186,16 +199,37 @@ async def _check_this_machine(spec: ExperimentSpec, env: Mapping[str, str]) -> N
     for agent in spec.agents:
         if model := spec.model_of(agent):
             require_access(model, env)
-        elif agent.player == "engine":
+        elif agent.player == "engine" and spec.for_visitors:
             async with aclosing(EnginePlayer(agent, env)) as engine:
                 await engine.check()
     tools = {tool for agent in spec.agents for tool in agent.tools}
     for sentence in what_is_off(spec.tools, tools, env):
         log.warning("%s.", sentence.rstrip("."))
-    spec.require_grading(find_stockfish(env) is not None)
     if find_stockfish(env) is None:
-        log.warning(
-            "Stockfish is missing, so games are not graded, lessons come from results alone and "
-            "prompts do not evolve. %s",
-            INSTALL_HINT,
-        )
+        log.warning("Stockfish is missing, so games are not graded. %s", INSTALL_HINT)
+
+
+async def _check_programs(
+    conn: Connection,
+    stored: experiments.StoredExperiment,
+    spec: ExperimentSpec,
+    env: Mapping[str, str],
+) -> None:
+    for agent in spec.agents:
+        if agent.player == "engine":
+            async with aclosing(EnginePlayer(agent, env)) as engine:
+                await require_same_program(conn, stored.agent_ids[agent.name], engine)
+
+
+async def _check_programs_found_here(
+    conn: Connection, experiment_id: int, spec: ExperimentSpec
+) -> None:
+    """A custom engine need only be on the workers' machines, which check it again."""
+    recorded = await programs_of(conn, experiment_id)
+    for agent in spec.agents:
+        if agent.command and agent.name in recorded:
+            here = recorded[agent.name]
+            async with aclosing(EnginePlayer(agent, os.environ)) as engine:
+                with suppress(BadInput):
+                    here = await engine.program()
+            refuse_other_program(agent.name, recorded[agent.name], here)

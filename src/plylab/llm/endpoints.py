@@ -9,6 +9,8 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from plylab.core.errors import BadInput
+from plylab.core.secrets import MASK
+from plylab.llm.addresses import MaskedAddress
 
 Api = Literal["openai", "anthropic"]
 Dialect = Literal[
@@ -30,6 +32,7 @@ class Provider:
     api: Api
     base_url: str
     api_key_env: str | None = None
+    experiment: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,7 @@ class Endpoint:
     base_url: str = ""
     key_env: str | None = None
     url_env: str | None = None
+    masked: MaskedAddress | None = None
 
     @property
     def custom(self) -> bool:
@@ -57,6 +61,8 @@ class Endpoint:
 
     def address(self, env: Mapping[str, str]) -> str:
         """The base URL to call."""
+        if self.masked:
+            return self.masked.whole(env)
         if not self.url_env or not (url := env.get(self.url_env, "").strip()):
             return self.base_url
         if self.dialect == "ollama":
@@ -107,10 +113,12 @@ def find_endpoint(name: str, providers: Mapping[str, Provider]) -> Endpoint | No
             '"LOCAL_KEY". Put the key itself in that variable or in .env.'
         )
     url = _checked_url(entry.base_url, entry.api, f"{key}.base_url")
+    masked = MaskedAddress(entry.experiment, name, url) if MASK in url else None
     if built_in:
-        return replace(built_in, base_url=url, key_env=key_env or built_in.key_env, url_env=None)
+        key_env = key_env or built_in.key_env
+        return replace(built_in, base_url=url, key_env=key_env, url_env=None, masked=masked)
     dialect: Dialect = "anthropic-compatible" if entry.api == "anthropic" else "openai-compatible"
-    return Endpoint(dialect, entry.api, url, key_env)
+    return Endpoint(dialect, entry.api, url, key_env, masked=masked)
 
 
 def did_you_mean(word: str, known: Iterable[str], prefix: str = "") -> str:

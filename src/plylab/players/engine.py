@@ -11,6 +11,7 @@ from plylab.core.errors import BadInput, SetAside
 from plylab.core.player import Decision, Turn
 from plylab.core.seeds import derive_seed
 from plylab.engine.find import INSTALL_HINT, find_stockfish
+from plylab.engine.fingerprint import fingerprint
 from plylab.engine.pool import EngineFailed, EnginePool
 from plylab.players.random import random_move
 from plylab.players.spec import AgentSpec
@@ -34,7 +35,7 @@ class EnginePlayer:
         movetime_ms = spec.movetime_ms or (
             None if spec.depth or spec.nodes else DEFAULT_MOVETIME_MS
         )
-        self._name = spec.name
+        self.name = spec.name
         self._random_share = spec.random_share
         self._limit = chess.engine.Limit(
             time=movetime_ms and movetime_ms / 1000, depth=spec.depth, nodes=spec.nodes
@@ -44,6 +45,8 @@ class EnginePlayer:
             options,
             size=os.cpu_count() or 1,
             timeout_s=spec.timeout_s or DEFAULT_TIMEOUT_S,
+            # Stockfish is known by its version, since each machine has its own build of it.
+            files=lambda: fingerprint(spec.command or (), options.values()),
         )
 
     async def check(self) -> str:
@@ -52,8 +55,13 @@ class EnginePlayer:
             return await self._pool.check()
         except EngineFailed as error:
             raise BadInput(
-                f"Agent {self._name!r}: {error}. Correct its command, elo, skill or options."
+                f"Agent {self.name!r}: {error}. Correct its command, elo, skill or options."
             ) from error
+
+    async def program(self) -> str:
+        """Return the engine's name and its files' digests, a line each. Raises as `check` does."""
+        await self.check()
+        return str(self._pool.identity)
 
     async def elo_range(self) -> tuple[int, int] | None:
         return await self._pool.range_of("UCI_Elo")

@@ -1,5 +1,6 @@
 """What an experiment was run with."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -37,6 +38,50 @@ async def versions_of(db: Database, experiment_id: int) -> list[Version]:
         experiment_id,
     )
     return [Version(**row) for row in rows]
+
+
+async def record_program(db: Database, agent_id: int, program: str) -> str:
+    """Return the agent's program, which is the first that was recorded for it."""
+    recorded: str = await db.fetchval(
+        "UPDATE chess.agents SET program = coalesce(program, $2) WHERE id = $1 RETURNING program",
+        agent_id,
+        program,
+    )
+    return recorded
+
+
+async def programs_of(db: Database, experiment_id: int) -> dict[str, str]:
+    """Return the recorded programs, by the agent's name."""
+    rows = await db.fetch(
+        "SELECT name, program FROM chess.agents WHERE experiment_id = $1 AND program IS NOT NULL",
+        experiment_id,
+    )
+    return {row["name"]: row["program"] for row in rows}
+
+
+async def forget_unplayed_programs(
+    db: Database, experiment_id: int, played: Collection[str]
+) -> None:
+    await db.execute(
+        "UPDATE chess.agents SET program = NULL WHERE experiment_id = $1 AND name <> ALL($2)",
+        experiment_id,
+        list(played),
+    )
+
+
+async def played_without_stockfish(db: Database, experiment: str) -> set[str]:
+    """Return the agents that have moved, if no worker of the experiment has ever had Stockfish."""
+    rows = await db.fetch(
+        """
+        SELECT a.name FROM chess.experiments e JOIN chess.agents a ON a.experiment_id = e.id
+        WHERE e.name = $1 AND e.kind <> 'arena'
+          AND NOT EXISTS (SELECT FROM chess.versions WHERE experiment_id = e.id AND what = 'engine')
+          AND EXISTS (SELECT FROM chess.games g JOIN chess.turns t ON t.game_id = g.id
+                      WHERE g.experiment_id = e.id AND t.agent_id = a.id)
+        """,
+        experiment,
+    )
+    return {name for (name,) in rows}
 
 
 async def prompt_hashes(db: Database, experiment_id: int) -> dict[str, dict[str, list[str]]]:

@@ -52,7 +52,7 @@ async def test_a_run_reaches_langfuse_whole_and_reconciles(lab, server, langfuse
         assert json.loads(span["observation.metadata.prompt_hash"]) == call["prompt_hash"]
         assert span["version"] == code_version()
         assert span["start"] / 1e9 == pytest.approx(call["sent_at"].timestamp(), abs=1e-3)
-        assert "[secret] [secret] data:image/png;base64,AAAA" in span["observation.output"]
+        assert "<secret> <secret> data:image/png;base64,AAAA" in span["observation.output"]
         if call["ply"]:
             assert spans[span["parent"]]["name"] == call["station"]
     for span in spans.values():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from plylab.book.openings import Opening
 from plylab.core.study import Phase
-from plylab.engine.find import INSTALL_HINT, find_stockfish
+from plylab.engine.find import find_stockfish
 from plylab.lab.forecast.forecast import Forecast
 from plylab.lab.forecast.spans import CENTRAL, HIGH, Load
 from plylab.lab.forecast.work import generations_of
@@ -22,8 +22,10 @@ _USEFUL_ELO = 100
 
 
 def cautions(plan: Forecast, book: Sequence[Opening], env: Mapping[str, str]) -> list[Caution]:
-    """A book or a tool source that a run would refuse raises `BadInput`."""
+    """A book, a tool source or a lack of Stockfish that a run would refuse raises `BadInput`."""
     spec = plan.spec
+    if not plan.so_far.finished and find_stockfish(env) is None:
+        spec.refuse_without_stockfish()
     return [*_money(plan), *_answer(plan), *_openings(spec, book), *_layers(spec, env)]
 
 
@@ -137,8 +139,6 @@ def _layers(spec: ExperimentSpec, env: Mapping[str, str]) -> Iterator[Caution]:
     for sentence in what_is_off(spec.tools, tools, env):
         yield "tool_without_source", f"{sentence.rstrip('.')}."
     evolving = [agent for agent in spec.agents if agent.evolution]
-    if evolving and find_stockfish(env) is None:
-        yield "no_evolution", f"Prompts cannot evolve without Stockfish. {INSTALL_HINT}"
     if idle := [agent.name for agent in evolving if not generations_of(spec, agent)]:
         pairs = "train_pairs" if spec.study else "pairs"
         why = (

@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pydantic import ValidationError
 
 from plylab.core.errors import BadInput
+from plylab.core.secrets import hide, hide_variables, mask
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.stopping import Stop, unless
 from plylab.lab.tracing.observations import Observation, of_call, of_turn
@@ -31,9 +32,6 @@ SEND_S = 45
 LAST_FLUSH_S = 15
 LAST_FLUSH_WHEN_STOPPED_S = 2
 
-_SECRET_NAMES = ("KEY", "TOKEN", "SECRET", "PASSWORD")
-_SHORTEST_SECRET = 8
-
 
 class Undelivered(Exception):
     """Langfuse did not accept a batch."""
@@ -47,7 +45,7 @@ class Courier:
         self._worker_id = worker_id
         self._project = project
         self._env = env
-        self._secrets = {v.strip() for k, v in env.items() if k.upper().endswith(_SECRET_NAMES)}
+        hide_variables(env)
         self._tariffs: dict[int, dict[str, Tariff | None]] = {}
         self._sender: asyncio.subprocess.Process | None = None
         self._rows = BATCH_ROWS
@@ -116,15 +114,15 @@ class Courier:
                 spec = ExperimentSpec.model_validate(stored)
                 for model in filter(None, map(spec.model_of, spec.agents)):
                     tariffs[model.name] = model.tariff
-                    self._secrets.add(self._env.get(model.key_env or "", "").strip())
+                    hide(self._env.get(model.key_env or "", ""))
         return self._tariffs[experiment_id].get(call["model"])
 
     async def _send(self, observations: list[Observation]) -> None:
-        secrets = [secret for secret in self._secrets if len(secret) >= _SHORTEST_SECRET]
+        # Rows that an earlier release stored were not masked.
         for observation in observations:
             for part in ("input", "output", "error"):
-                for secret in secrets if observation.get(part) else ():
-                    observation[part] = observation[part].replace(secret, "[secret]")
+                if observation.get(part):
+                    observation[part] = mask(observation[part])
         try:
             async with asyncio.timeout(SEND_S):
                 refusal = json.loads(await self._ask(json.dumps(observations)))

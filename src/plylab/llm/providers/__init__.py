@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from plylab.core.errors import BadInput
+from plylab.core.secrets import hide, hide_variables
 from plylab.llm.choice import ModelChoice
 from plylab.llm.model import Model, Request
 from plylab.llm.providers import limits
@@ -29,6 +30,7 @@ def ceiling_usd(choice: ModelChoice, request: Request) -> Decimal | None:
 
 def open_model(choice: ModelChoice, env: Mapping[str, str]) -> Model:
     """The model, ready to call; `aclose` it afterwards. Raises as `require_access` does."""
+    hide_variables(env)
     if choice.simulated:
         from plylab.llm.providers.simulated import SimulatedModel
 
@@ -52,6 +54,7 @@ def _key(choice: ModelChoice, env: Mapping[str, str]) -> str | None:
     if name is None:
         return None
     key = env.get(name, "").strip()
+    hide(key)
     if not key:
         raise BadInput(
             f"{choice.name} needs a key, and {name} is not set. "

@@ -4,11 +4,12 @@ import json
 import zipfile
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from plylab.core.errors import BadInput
+from plylab.core.secrets import hide, hide_token, hide_variables, path_tokens
 from plylab.results.archive.file import FOLDER, MANIFEST, VERSION, Contents, Manifest
-from plylab.results.archive.secrets import Scrubber
+from plylab.results.archive.secrets import clean
 from plylab.store.archive import columns_of, rows_of
 from plylab.store.archive_tables import COPIED
 from plylab.store.experiments import load_experiment
@@ -24,7 +25,8 @@ This is the whole record of one Plylab experiment. To check it:
 
 manifest.json names the experiment, says whether any model in it is simulated, and lists each
 table's columns. Each .jsonl file is one table, with a JSON object for each row. Ids link rows
-within this archive only. Money is in US dollars, as text. Credentials read "[removed]".
+within this archive only. Money is in US dollars, as text. Credentials read "<secret>" or
+"[removed]".
 """
 
 
@@ -37,19 +39,18 @@ async def export_archive(
         stored = await load_experiment(conn, experiment_id)
         if stored.kind == "arena":
             raise BadInput("Visitors' games cannot be archived. Export them with --format pgn.")
-        spec = stored.spec
-        scrubber = Scrubber(env, [p.get("api_key_env") for p in spec.get("providers", {}).values()])
+        _hide_secrets(stored.spec, env)
         with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as packed:
             packed.writestr(f"{FOLDER}README.txt", _README)
             for table in COPIED:
                 columns, count = await columns_of(conn, table), 0
                 with packed.open(f"{FOLDER}{table.name}.jsonl", "w", force_zip64=True) as file:
                     async for row in rows_of(conn, table, columns, experiment_id):
-                        clean = {c: scrubber.clean(row[c], c in table.sensitive) for c in columns}
-                        file.write(json.dumps(clean, ensure_ascii=False).encode() + b"\n")
+                        shown = {c: clean(row[c], c in table.sensitive) for c in columns}
+                        file.write(json.dumps(shown, ensure_ascii=False).encode() + b"\n")
                         count += 1
                         if table.name == "experiments":
-                            name = clean["name"]
+                            name = shown["name"]
                         elif table.name == "agents":
                             simulated |= row["simulated"]
                 tables[table.name] = Contents(rows=count, columns=columns)
@@ -61,3 +62,13 @@ async def export_archive(
                 tables=tables,
             )
             packed.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+
+
+def _hide_secrets(spec: Mapping[str, Any], env: Mapping[str, str]) -> None:
+    """An experiment that an earlier release stored can hold keys, and its addresses' tokens."""
+    hide_variables(env)
+    models = [agent.get("model") or "" for agent in spec.get("agents", ())]
+    for provider in spec.get("providers", {}).values():
+        hide(env.get(provider.get("api_key_env") or "", ""))
+        for token in path_tokens(provider.get("base_url", ""), models):
+            hide_token(token)
