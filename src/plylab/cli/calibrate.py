@@ -55,7 +55,7 @@ def command(
 
     named = [rung for text in rungs or () for rung in text.replace(",", " ").split() or [text]]
     request = Request(agents or (), named, pairs, budget)
-    asyncio.run(_calibrate(database_url(os.environ), name, request, as_json))
+    asyncio.run(_calibrate(database_url(os.environ, watch=True), name, request, as_json))
 
 
 async def _calibrate(url: str, name: str, request: "Request", as_json: bool) -> None:

@@ -40,7 +40,7 @@ def url() -> None:
 
 @command.command()
 def stop() -> None:
-    """Stop the embedded server. Its data stays, and the next command starts it again."""
+    """Stop the embedded server. Running workers wait until the next command starts it again."""
     from plylab.store.embedded import EmbeddedServer
     from plylab.store.locate import home_folder, is_external
 

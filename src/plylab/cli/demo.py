@@ -52,4 +52,4 @@ def command(
                 await stop.asked.wait()
 
     show_notices()
-    asyncio.run(demo(database_url(os.environ)))
+    asyncio.run(demo(database_url(os.environ, watch=True)))

@@ -25,4 +25,4 @@ def command(file: ExperimentArgument, budget: BudgetOption = None, via: ViaOptio
         async with open_pool(url, worker=True) as pool:
             await play(pool, await submit(pool, experiment, os.environ), stop)
 
-    asyncio.run(run(database_url(os.environ)))
+    asyncio.run(run(database_url(os.environ, watch=True)))

@@ -58,7 +58,7 @@ def command(
                 await play_arena(pool, venue, os.environ, stop)
         raise KeyboardInterrupt
 
-    url = database_url(os.environ)
+    url = database_url(os.environ, watch=True)
     asyncio.run(serve(url) if config is None else host_arena(url, config))
 
 

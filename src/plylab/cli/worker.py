@@ -60,4 +60,4 @@ def _work() -> None:
             raise typer.Exit(INTERRUPTED)
 
     show_notices()
-    asyncio.run(work(database_url(os.environ)))
+    asyncio.run(work(database_url(os.environ, watch=True)))

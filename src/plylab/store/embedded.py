@@ -18,7 +18,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from plylab.core.errors import BadInput, PlylabError
 from plylab.store import embedded_programs
@@ -27,6 +27,7 @@ from plylab.store.embedded_programs import NEW_MAJOR, Programs
 # Not TMPDIR: it differs from one shell to the next, and a socket's path is limited to 103 bytes.
 _TEMP_FOLDERS = (Path("/tmp"), Path("/var/tmp"))
 _PORT = 5432  # only names the socket
+_SOCKETS, _SOCKET = Path("private", "socket"), f".s.PGSQL.{_PORT}"
 _PATIENCE_S = 120
 _LOG_LIMIT_BYTES = 1_000_000
 
@@ -49,19 +50,31 @@ class EmbeddedServer:
         self.folder = home.resolve() / "postgres"
         self.data = self.folder / "data"
         self.log = self.folder / "server.log"
+        # It exists from `stop` to the next `start`, which tells a stop from a crash.
+        self._stopped = self.folder / "stopped"
 
     def start(self, settings: Mapping[str, str] | None = None) -> str:
         """Return the server's URL, after creating, starting or repairing it if need be."""
         with self._turn():
-            runtime = self._runtime_folder()
-            sockets = runtime / "private" / "socket"
-            # An interrupted command may have left its initdb or its server on the way.
-            self._wait(lambda: not self._alive() or self._postmaster()[1] == "ready", "start")
-            if not (self._alive() and _listening(sockets)):
-                self._shut_down()
-                self._launch(runtime, sockets, {**_SETTINGS, **(settings or {})})
+            self._stopped.unlink(missing_ok=True)
+            sockets = self._bring_up(settings or {})
         # Port and sslmode are spelled out so that PGPORT and PGSSLMODE cannot mislead a client.
         return f"postgresql://plylab@/plylab?host={sockets}&port={_PORT}&sslmode=disable"
+
+    def recover(self) -> Literal["running", "restarted", "stopped"]:
+        """Start the server again if it has died or lost its socket.
+
+        One that was stopped with `stop`, or whose data is gone, stays stopped.
+        """
+        if not self.data.exists():
+            return "stopped"
+        with self._turn():
+            if self._stopped.exists() or not self.data.exists():
+                return "stopped"
+            if self._alive() and (self._runtime_folder() / _SOCKETS / _SOCKET).exists():
+                return "running"
+            self._bring_up({})
+        return "restarted"
 
     def stop(self) -> bool:
         """Stop the server cleanly, and say whether it was running."""
@@ -69,6 +82,9 @@ class EmbeddedServer:
             return False
         with self._turn():
             was_running = self._alive()
+            # A full disk must not keep the server from stopping.
+            with suppress(OSError):
+                self._stopped.touch()
             self._shut_down()
             shutil.rmtree(self._runtime_folder())
         return was_running
@@ -108,6 +124,17 @@ class EmbeddedServer:
                     f"Cannot run the embedded database in {self.folder}: {error}. "
                     "Fix that, or set PLYLAB_DATABASE_URL to another Postgres."
                 ) from None
+
+    def _bring_up(self, settings: Mapping[str, str]) -> Path:
+        """Launch the server unless it answers, and return the folder of its socket."""
+        runtime = self._runtime_folder()
+        sockets = runtime / _SOCKETS
+        # An interrupted command may have left its initdb or its server on the way.
+        self._wait(lambda: not self._alive() or self._postmaster()[1] == "ready", "start")
+        if not (self._alive() and _listening(sockets)):
+            self._shut_down()
+            self._launch(runtime, sockets, {**_SETTINGS, **settings})
+        return sockets
 
     def _runtime_folder(self) -> Path:
         """A short path of our own, the same on every start so that clients can reconnect."""
@@ -249,7 +276,7 @@ def _listening(sockets: Path) -> bool:
     """False only when the socket is gone or dead. A busy server still counts as listening."""
     with socket.socket(socket.AF_UNIX) as probe:
         probe.setblocking(False)
-        failure = probe.connect_ex(str(sockets / f".s.PGSQL.{_PORT}"))
+        failure = probe.connect_ex(str(sockets / _SOCKET))
     return failure not in (errno.ENOENT, errno.ECONNREFUSED)
 
 

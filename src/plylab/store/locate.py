@@ -12,6 +12,7 @@ from psycopg.conninfo import make_conninfo
 from plylab.core.errors import BadInput, PlylabError
 from plylab.store import external
 from plylab.store.embedded import EmbeddedServer
+from plylab.store.embedded_watch import keep_running
 from plylab.store.migrate import migrate
 
 OLDEST_MAJOR = 15
@@ -43,13 +44,16 @@ def is_external(env: Mapping[str, str]) -> bool:
     return bool(env.get("PLYLAB_DATABASE_URL", "").strip())
 
 
-def database_url(env: Mapping[str, str]) -> str:
+def database_url(env: Mapping[str, str], *, watch: bool = False) -> str:
     """The URL of a running, migrated database, for asyncpg and psycopg alike.
 
-    It is PLYLAB_DATABASE_URL, or else the embedded server, which stays up afterwards.
+    It is PLYLAB_DATABASE_URL, or else the embedded server, which stays up afterwards. With
+    `watch`, this process starts the embedded server again whenever it dies.
     """
     with _connect(env) as (conn, url):
         migrate(conn)
+    if watch and not is_external(env):
+        keep_running(EmbeddedServer(home_folder(env)))
     return url
 
 

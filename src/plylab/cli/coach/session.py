@@ -36,7 +36,7 @@ async def opened(config: str | None) -> AsyncIterator[tuple["Pool", "Coach"]]:
     from plylab.store.pool import open_pool
 
     show_notices()
-    async with open_pool(database_url(os.environ)) as pool:
+    async with open_pool(database_url(os.environ, watch=True)) as pool:
         patron = None if config is None else await patron_from_file(pool, config, os.environ)
         async with open_coach(pool, os.environ, patron) as coach:
             if coach.worker_id is None:
