@@ -118,15 +118,21 @@ async def test_placebos_fallbacks_caps_and_unfinished_games_replay(lab, server):
     assert await lab.pool.fetchval("SELECT sum(hits) FROM chess.memory_events WHERE ply > 0") > 0
 
 
-async def test_the_books_notes_and_the_tablebases_go_back_to_their_own_tools():
-    notes = ["Opening: A00", "Tablebase: you win with best play.", "- Ra8#: wins"]
-    outputs = {"research": {"book": {"moves": []}, "tablebase": {"source": "x"}, "notes": notes}}
+@pytest.mark.parametrize("ending", [[], ["Ending: won.", "- Ra8#", "- Ra7"]])
+@pytest.mark.parametrize("theory", [[], ["From the notes:", "- Tablebase: a title"]])
+async def test_notes_go_back_to_their_own_tools_however_they_are_worded(ending, theory):
+    opening = ["Tablebase: an opening's odd name", "Opening theory for nobody"]
+    research = {"book": {"moves": []}, "notes": opening + ending + theory}
+    research["tablebase"] = {"source": "syzygy", "moves": [{}, {}]} if ending else {"source": None}
+    research |= {"theory": {"credits": [{}]}} if theory else {}
 
-    tools = recorded_tools(["book", "tablebase"], 15, outputs)
+    tools = recorded_tools(["book", "tablebase", "theory"], 15, {"research": research})
 
-    assert (await tools.book.look_up(None, left=False)).lines == notes[:1]
-    assert (await tools.tablebase.look_up(None)).lines == notes[1:]
-    assert await recorded_tools(["book"], 15, outputs).tablebase.look_up(None) is None
+    assert (await tools.book.look_up(None, left=False)).lines == opening
+    assert (await tools.tablebase.look_up(None)).lines == ending
+    assert getattr(await tools.theory.look_up(None), "lines", []) == theory
+    without = recorded_tools(["book"], 15, {"research": research})
+    assert await without.tablebase.look_up(None) is None
 
 
 @pytest.mark.stockfish

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 import chess
@@ -10,10 +9,9 @@ import chess
 from plylab.core.lessons import Lesson
 from plylab.lab.replay.differences import Differs
 from plylab.memory.slice import Recall, Slice
+from plylab.pipeline.tools import tablebase, theory
 from plylab.pipeline.tools.book import Advice, Book
 from plylab.pipeline.tools.engine import in_words
-from plylab.pipeline.tools.tablebase import Tablebase
-from plylab.pipeline.tools.theory import HEADING
 from plylab.pipeline.tools.toolbox import GameTools
 from plylab.players.assisted import Assistance
 from plylab.store.lookups import ToolUse
@@ -67,7 +65,7 @@ class _Book(Book):
 
 
 @dataclass(frozen=True, slots=True)
-class _Tablebase(Tablebase):
+class _Tablebase(tablebase.Tablebase):
     advice: Advice | None = None
 
     async def look_up(self, board: chess.Board) -> Advice | None:
@@ -107,17 +105,19 @@ def recorded_tools(names: Collection[str], book_plies: int, outputs: Outputs) ->
     research, verify = outputs.get("research", {}), outputs.get("verify", {})
     # The lines of the book, the tablebase and theory are stored as one list, in that order.
     stored = research.get("notes", [])
-    notes = list(takewhile(lambda line: not line.startswith(HEADING), stored))
-    opening = list(takewhile(lambda line: not line.startswith("Tablebase:"), notes))
+    theory_at = len(stored) - theory.line_count(research.get("theory", {}))
+    ending_at = theory_at - tablebase.line_count(research.get("tablebase", {}))
 
     def advice(tool: str, output: Mapping[str, Any], lines: Sequence[str]) -> Advice | None:
         return Advice("", lines, output[tool]) if tool in names and tool in output else None
 
-    book = _Book(book_plies, advice=advice("book", research, opening) or _SILENCE)
+    book = _Book(book_plies, advice=advice("book", research, stored[:ending_at]) or _SILENCE)
     return _Tools(
         book=book if "book" in names else None,
-        tablebase=_Tablebase(None, None, advice("tablebase", research, notes[len(opening) :])),
+        tablebase=_Tablebase(
+            None, None, advice("tablebase", research, stored[ending_at:theory_at])
+        ),
         use=ToolUse(left_book="left_book" not in research, engine_checks=0),
-        theory=_Theory(advice("theory", research, stored[len(notes) :])),
+        theory=_Theory(advice("theory", research, stored[theory_at:])),
         engine_advice=advice("engine", verify, verify.get("notes", [])),
     )

@@ -1,7 +1,7 @@
 """The tablebase: which moves win, draw or lose an ending."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -41,6 +41,11 @@ class Tablebase:
         moves = ranked(board, prospects)
         record |= {"outcome": moves[0].outcome, "moves": [asdict(move) for move in moves]}
         return Advice(f"tablebase {moves[0].outcome}", _in_words(board, moves), record)
+
+
+def line_count(record: Mapping[str, Any]) -> int:
+    """Count the lines of the advice with this record: a verdict, and one for each move."""
+    return 1 + len(record["moves"]) if "moves" in record else 0
 
 
 def _in_words(board: chess.Board, moves: Sequence[TableMove]) -> list[str]:

@@ -1,7 +1,8 @@
 """Theory: what the notes say of the opening."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import chess
 
@@ -13,7 +14,6 @@ from plylab.store.pool import Database
 NOTES_SHOWN = 2
 LONGEST_TITLE = 100
 LONGEST_TEXT = 900
-HEADING = "Opening theory for"
 
 
 class TheoryTool(Protocol):
@@ -36,8 +36,13 @@ class Library:
         ago = f"{back} {'ply' if back == 1 else 'plies'} ago"
         about = f"an earlier position, {ago}; its moves may not apply now"
         titles = [one_line(note.title, LONGEST_TITLE) for note in notes]
-        lines = [f"{HEADING} {about if back else 'this position'}:"]
+        lines = [f"Opening theory for {about if back else 'this position'}:"]
         for title, note in zip(titles, notes, strict=True):
             lines.append(f"- {title}: {one_line(note.text, LONGEST_TEXT)}")
         credits = [{"source": note.source, "licence": note.licence} for note in notes]
         return Advice(titles[0], lines, {"plies_back": back, "credits": credits})
+
+
+def line_count(record: Mapping[str, Any]) -> int:
+    """Count the lines of the advice with this record: a heading, and one for each note."""
+    return 1 + len(record["credits"]) if "credits" in record else 0

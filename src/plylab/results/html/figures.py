@@ -26,6 +26,7 @@ class Figure:
     svg: Markup
     caption: str
     simulated: bool
+    counted_only: bool = True  # it rests on no game that the standings leave out
 
 
 def agent_label(standing: Standing) -> str:
@@ -149,7 +150,7 @@ def _curves(group: list[Curve]) -> Figure:
     svg = plots.line_chart(
         series, title=title, x_label="Rounds of training", y_label=f"Elo above {opponent}"
     )
-    return Figure(title, svg, caption, any(curve.simulated for curve in group))
+    return Figure(title, svg, caption, any(curve.simulated for curve in group), counted_only=False)
 
 
 def cost(findings: Findings) -> list[Figure]:

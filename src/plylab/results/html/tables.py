@@ -1,7 +1,7 @@
 """Findings as tables of text. Each function gives no table where there is no data."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from plylab.analysis.interval import Interval
 from plylab.results.figures import Mean, Usage
@@ -31,6 +31,7 @@ class Table:
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    of_agents: bool = True  # a heading that is an agent's name means that agent
 
 
 def _table(
@@ -97,7 +98,9 @@ def effects(findings: Findings) -> list[Table]:
         caption += " The layers' shares are withheld until the total is known to differ from zero."
     if any(effect.more_games for effect in findings.effects):
         caption += " More needed: roughly the further games to tell the effect from none."
-    return _table("Effects", caption, "Comparison", rows)
+    return [
+        replace(each, of_agents=False) for each in _table("Effects", caption, "Comparison", rows)
+    ]
 
 
 def standings(findings: Findings) -> list[Table]:
