@@ -61,9 +61,10 @@ async def _grade(pool: "Pool", experiment_id: int, path: str, given: dict[str, i
     from plylab.engine.pool import EngineFailed
     from plylab.grading.grader import Grader
     from plylab.grading.spec import GradingSpec
+    from plylab.store.chores import Failures
     from plylab.store.evaluations import Turnstile
     from plylab.store.grading_work import backlog, grading_settings
-    from plylab.store.sums import sum_up
+    from plylab.store.sums import sum_up_what_can_be
 
     if task := asyncio.current_task():
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
@@ -76,7 +77,7 @@ async def _grade(pool: "Pool", experiment_id: int, path: str, given: dict[str, i
                 f"{error}. The grades so far are kept. Check Stockfish with `plylab doctor`, "
                 "or try a smaller --hash."
             ) from None
-    await sum_up(pool)
+    await sum_up_what_can_be(pool, Failures())
     left = await backlog(pool, experiment_id, spec.depth)
     graded = left.finished - left.waiting - left.ungradable
     print(f"{graded} of {left.finished} finished games are graded at depth {spec.depth} or more.")

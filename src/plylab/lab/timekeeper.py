@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from plylab.core.errors import PlylabError
 from plylab.engine.find import INSTALL_HINT, find_stockfish
-from plylab.lab.announcing import announce_end
+from plylab.lab.announcing import announce_missed_ends
 from plylab.lab.calibration import Request, submit_calibration
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.timetable import add_occurrence, next_calibration
 from plylab.llm.providers import require_access
-from plylab.store import experiments, notices, schedules
+from plylab.store import experiments, schedules
+from plylab.store.chores import Failures
 from plylab.store.pool import Pool, is_outage
 
 log = logging.getLogger(__name__)
@@ -29,9 +30,7 @@ async def keep_time(pool: Pool, env: Mapping[str, str]) -> None:
             with _failing_alone(f"The next occurrence of {name} could not be added."):
                 await add_occurrence(pool, experiment_id, name)
     with _failing_alone("The end of an experiment could not be announced."):
-        # Its worker may have died between the last move and the notice.
-        for experiment_id, games in (await notices.unannounced(pool)).items():
-            await announce_end(pool, experiment_id, games)
+        await announce_missed_ends(pool, Failures())
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from plylab.core.errors import BadInput
 from plylab.grading.background import catch_up_forever
@@ -14,15 +15,16 @@ from plylab.lab.stopping import Stop, unless
 from plylab.lab.timekeeper import keep_time
 from plylab.lab.tournament import Tournament
 from plylab.lab.tracing.courier import tracing_to_langfuse
-from plylab.lab.webhook import deliver_notices
+from plylab.lab.webhook import open_webhook
 from plylab.store import experiments, workers
+from plylab.store.chores import Failures
 from plylab.store.journal import Journal
 from plylab.store.ledger import Accounts
 from plylab.store.outage import patiently, wait_a_moment
 from plylab.store.pool import OUTAGES, Pool, is_outage
 from plylab.store.pruning import prune
 from plylab.store.queue import Queue, every_minute
-from plylab.store.sums import sum_up
+from plylab.store.sums import sum_up_what_can_be
 from plylab.store.transcripts import pack_finished_games
 
 log = logging.getLogger(__name__)
@@ -30,6 +32,8 @@ log = logging.getLogger(__name__)
 LOOK_AROUND_S = 1
 AFTER_CRASH_S = 60
 PRUNE_EVERY_S = 60
+
+Chore = Callable[[], Awaitable[None]]
 
 
 class Worker:
@@ -51,7 +55,8 @@ class Worker:
             try:
                 progress = await experiments.progress(self._pool, experiment_id)
                 if progress.state == "finished":
-                    await announce_end(self._pool, experiment_id, progress.games_finished)
+                    games = progress.games_finished
+                    await announce_end(self._pool, experiment_id, games, Failures())
                 if progress.state != "running" or self._stop.asked.is_set():
                     return progress
                 await self.take_shift(experiment_id)
@@ -160,36 +165,45 @@ class Worker:
             await asyncio.sleep(LOOK_AROUND_S)
 
 
-async def _regularly(chore: Callable[[], Awaitable[None]], every_s: float | None = None) -> None:
-    while True:
-        await asyncio.sleep(every_s or workers.HEARTBEAT_S)
-        try:
-            await patiently(chore)
-        except Exception:
-            # Without its heartbeat, a worker would go on taking games only to lose them.
-            log.exception("A worker's chore crashed, and will be tried again.")
-
-
 @asynccontextmanager
 async def start_worker(pool: Pool, env: Mapping[str, str], stop: Stop) -> AsyncIterator[Worker]:
-    """A worker that others know to be alive for as long as the block lasts."""
+    """A worker that others know to be alive for as long as the block lasts.
+
+    Its chores run beside the block and once more after it. None of them can make it fail.
+    """
+    failures = Failures()
+
+    async def regularly(task: str, chore: Chore, every_s: float | None = None) -> None:
+        while True:
+            await asyncio.sleep(every_s or workers.HEARTBEAT_S)
+            with failures.contained(task):
+                await patiently(chore)
+
+    async def at_exit(task: str, work: Awaitable[None]) -> None:
+        with suppress(*OUTAGES), failures.contained(task):
+            await work
+
     async with workers.enlisted(pool) as enlistment:
         worker = Worker(pool, enlistment.worker_id, env, stop)
+        webhook = await open_webhook(pool, env, failures)
+        pack = partial(pack_finished_games, pool, failures)
+        add_up = partial(sum_up_what_can_be, pool, failures)
         chores = [
-            asyncio.create_task(_regularly(lambda: enlistment.beat(worker.duties))),
-            asyncio.create_task(_regularly(lambda: deliver_notices(pool, env))),
-            asyncio.create_task(_regularly(lambda: sum_up(pool))),
-            asyncio.create_task(_regularly(lambda: pack_finished_games(pool))),
-            asyncio.create_task(_regularly(lambda: prune(pool), PRUNE_EVERY_S)),
+            regularly("report to the database", lambda: enlistment.beat(worker.duties)),
+            regularly("update the running sums", add_up),
+            regularly("compress finished games", pack),
+            regularly("drop old events", partial(prune, pool), PRUNE_EVERY_S),
+            *([regularly("send notices", webhook.deliver)] if webhook else []),
         ]
+        tasks = list(map(asyncio.create_task, chores))
         try:
             async with tracing_to_langfuse(pool, enlistment.worker_id, env, stop):
                 yield worker
         finally:
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores)
-            with suppress(*OUTAGES):
-                await deliver_notices(pool, env)
-                await unless(stop.urgent, sum_up(pool))
-                await unless(stop.asked, pack_finished_games(pool))
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            if webhook:
+                await at_exit("send notices", webhook.deliver_before_exit(stop))
+            await at_exit("update the running sums", unless(stop.urgent, add_up()))
+            await at_exit("compress finished games", unless(stop.asked, pack()))

@@ -148,6 +148,7 @@ LEFT_OUT = {
     "tracing": "how far this database has been sent to Langfuse",
     "events": "news for viewers, which the other rows repeat",
     "notices": "they would be sent again",
+    "webhook": "since when this database's notices are wanted",
     "theory_notes": "a library that belongs to no experiment",
     "coach_runs": "they measure the coach, and belong to no experiment",
     "coach_answers": "they measure the coach, and belong to no experiment",

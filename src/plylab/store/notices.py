@@ -1,10 +1,24 @@
 """What the webhook is to be told. A notice is kept until some worker has delivered it."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
-from plylab.store.pool import Database
+from plylab.store.pool import Database, Pool
 
 Kind = Literal["finished", "paused", "drift"]
+
+_TAKE = """
+SELECT n.id, n.kind AS event, e.name AS experiment, n.text, to_json(n.at) #>> '{}' AS at
+FROM chess.notices n JOIN chess.experiments e ON e.id = n.experiment_id
+WHERE n.id = $1 AND n.next_try_at IS NOT NULL FOR NO KEY UPDATE OF n SKIP LOCKED
+"""
+_RECORD = """
+UPDATE chess.notices
+SET next_try_at = CASE WHEN $2 THEN NULL
+                       WHEN at > now() - interval '1 day' THEN now() + interval '1 minute'
+                       ELSE now() + interval '1 hour' END
+WHERE id = $1
+"""
 
 
 async def post(db: Database, experiment_id: int, kind: Kind, key: str, text: str) -> None:
@@ -21,25 +35,36 @@ async def post(db: Database, experiment_id: int, kind: Kind, key: str, text: str
     )
 
 
-async def take_next(db: Database) -> dict[str, Any] | None:
-    """The oldest undelivered notice of the last day. It comes round again in a minute."""
-    row = await db.fetchrow(
+async def note_webhook(db: Database) -> None:
+    """Record that there is a webhook, so that notices are kept for it."""
+    await db.execute("INSERT INTO chess.webhook DEFAULT VALUES ON CONFLICT DO NOTHING")
+
+
+async def undelivered(db: Database, *, only_due: bool) -> list[int]:
+    """The ids of the notices to send. One that has just failed comes last."""
+    rows = await db.fetch(
         """
-        UPDATE chess.notices n SET next_try_at = now() + interval '1 minute'
-        FROM chess.experiments e
-        WHERE e.id = n.experiment_id AND n.id = (
-            SELECT id FROM chess.notices
-            WHERE next_try_at <= now() AND at > now() - interval '1 day'
-            ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED
-        )
-        RETURNING n.id, n.kind AS event, e.name AS experiment, n.text, to_json(n.at) #>> '{}' AS at
-        """
+        SELECT id FROM chess.notices
+        WHERE next_try_at IS NOT NULL AND (next_try_at <= now() OR NOT $1)
+          AND at > (SELECT since FROM chess.webhook) - interval '1 day'
+          AND at > now() - interval '30 days'
+        ORDER BY next_try_at, id
+        """,
+        only_due,
     )
-    return dict(row) if row else None
+    return [notice_id for (notice_id,) in rows]
 
 
-async def delivered(db: Database, notice_id: int) -> None:
-    await db.execute("UPDATE chess.notices SET next_try_at = NULL WHERE id = $1", notice_id)
+async def deliver(
+    pool: Pool, notice_id: int, send: Callable[[dict[str, Any]], Awaitable[bool]]
+) -> None:
+    """Send the notice, unless another worker has it, and record whether `send` succeeded.
+
+    Only a lock keeps other workers off, so a sender that dies leaves the notice as it was.
+    """
+    async with pool.acquire() as conn, conn.transaction():
+        if row := await conn.fetchrow(_TAKE, notice_id):
+            await conn.execute(_RECORD, notice_id, await send(dict(row)))
 
 
 async def unannounced(db: Database) -> dict[int, int]:

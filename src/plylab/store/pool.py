@@ -46,6 +46,11 @@ def is_outage(error: BaseException) -> bool:
     return any(frame.f_globals.get("__package__") == "asyncpg" for frame, _ in frames)
 
 
+def is_too_slow(error: BaseException) -> bool:
+    """Whether a statement ran out of time, as the same statement may do on every try."""
+    return isinstance(error, TimeoutError | asyncpg.QueryCanceledError)
+
+
 _WORKER_SETTINGS = """
 SET idle_in_transaction_session_timeout = '15s';
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3

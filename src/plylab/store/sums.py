@@ -4,11 +4,21 @@ import asyncio
 from collections import defaultdict
 from typing import NamedTuple
 
-from plylab.store.pool import Database
+import asyncpg
+
+from plylab.store.chores import Failures
+from plylab.store.pool import Database, Pool
 
 # At most this many in one statement, which then takes about a second.
 _GAMES, _CALLS = 500, 100_000
 _LOOKS, _BETWEEN_LOOKS_S = 20, 0.025
+
+_SUM_GAMES = "SELECT chess.sum_games($1)"
+_TRY_ONE = "SELECT * FROM chess.measure_changes(NULL, chess.measures_of($1))"
+_TAKE_OFF = "DELETE FROM chess.unsummed_games WHERE game_id = ANY ($1)"
+_PUT_BACK = """
+INSERT INTO chess.unsummed_games SELECT id, experiment_id FROM chess.games WHERE id = ANY ($1)
+"""
 
 _WRITERS = """
 SELECT coalesce(array_agg(virtualtransaction), '{}') FROM pg_locks
@@ -44,11 +54,50 @@ async def read_sums(db: Database, experiment_id: int) -> Sums:
 
 async def sum_up(db: Database) -> None:
     """Safe at any time and from any number of processes. It changes no figure, only the speed."""
-    while await db.fetchval("SELECT chess.sum_games($1)", _GAMES):
+    await _sum_games(db)
+    await _sum_calls(db)
+
+
+async def sum_up_what_can_be(pool: Pool, failures: Failures) -> None:
+    """As `sum_up`, but what cannot be summed is logged and left, and the rest is summed."""
+    with failures.contained("sum the games"):
+        try:
+            await _sum_games(pool)
+        except asyncpg.PostgresError:
+            await _sum_games_except(pool, await _unsummable_games(pool, failures))
+    with failures.contained("sum the calls"):
+        await _sum_calls(pool)
+
+
+async def _sum_games(db: Database) -> None:
+    while await db.fetchval(_SUM_GAMES, _GAMES):
         pass
+
+
+async def _sum_calls(db: Database) -> None:
     committed_to = await _committed_calls(db)
     while await db.fetchval("SELECT chess.sum_calls($1, $2)", committed_to, _CALLS):
         pass
+
+
+async def _sum_games_except(pool: Pool, game_ids: list[int]) -> None:
+    more = True
+    while more:
+        async with pool.acquire() as conn, conn.transaction():
+            # They are off the list only inside this transaction.
+            await conn.execute(_TAKE_OFF, game_ids)
+            more = await conn.fetchval(_SUM_GAMES, _GAMES)
+            await conn.execute(_PUT_BACK, game_ids)
+
+
+async def _unsummable_games(pool: Pool, failures: Failures) -> list[int]:
+    listed = await pool.fetch("SELECT DISTINCT game_id FROM chess.unsummed_games")
+    unsummable = {game_id for (game_id,) in listed}
+    for (game_id,) in listed:
+        with failures.contained(f"sum game {game_id}"):
+            await pool.execute(_TRY_ONE, game_id)
+            unsummable.remove(game_id)
+    return sorted(unsummable)
 
 
 async def _committed_calls(db: Database) -> int:

@@ -15,6 +15,7 @@ from typing import Any, Protocol, Self
 import zstandard
 from asyncpg import Record
 
+from plylab.store.chores import Failures
 from plylab.store.pool import Pool
 
 Row = dict[str, Any]
@@ -111,11 +112,18 @@ class Transcripts:
         return [await self.whole(dict(row)) for row in rows]
 
 
-async def pack_finished_games(pool: Pool) -> None:
-    """Any number of workers may do this at once."""
+async def pack_finished_games(pool: Pool, failures: Failures | None = None) -> None:
+    """Any number of workers may do this at once. A game that fails keeps its texts in its rows."""
+    failures = failures or Failures()
     query = "SELECT id FROM chess.games WHERE unpacked AND status = 'finished' ORDER BY random()"
     for (game_id,) in await pool.fetch(query):
-        [(call_ids, plies, text)] = await pool.fetch(_LOOSE, game_id, MOST_PACKED_BYTES)
-        compressor = zstandard.ZstdCompressor(_LEVEL, write_checksum=True)
-        packed = await asyncio.to_thread(compressor.compress, text)
-        await pool.execute(_PACK, game_id, packed, call_ids, plies)
+        if not failures.is_recent(task := f"compress the texts of game {game_id}"):
+            with failures.contained(task):
+                await _pack(pool, game_id)
+
+
+async def _pack(pool: Pool, game_id: int) -> None:
+    [(call_ids, plies, text)] = await pool.fetch(_LOOSE, game_id, MOST_PACKED_BYTES)
+    compressor = zstandard.ZstdCompressor(_LEVEL, write_checksum=True)
+    packed = await asyncio.to_thread(compressor.compress, text)
+    await pool.execute(_PACK, game_id, packed, call_ids, plies)
