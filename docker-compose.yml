@@ -55,7 +55,7 @@ x-langfuse: &langfuse
 
 services:
   postgres:
-    image: postgres:18
+    image: postgres:18.6
     restart: unless-stopped
     logging: *logging
     command: [postgres, -c, max_connections=200]
@@ -106,7 +106,7 @@ services:
   # Compose would demand a required variable even with the profile off, so this checks instead.
   langfuse-secrets:
     profiles: [langfuse]
-    image: postgres:18
+    image: postgres:18.6
     network_mode: none
     environment:
       LANGFUSE_STORES_PASSWORD: *stores
@@ -122,16 +122,16 @@ services:
 
   langfuse:
     <<: *langfuse
-    image: langfuse/langfuse:4
+    image: langfuse/langfuse:4.72.0
     ports: ["127.0.0.1:3000:3000"]
 
   langfuse-worker:
     <<: *langfuse
-    image: langfuse/langfuse-worker:4
+    image: langfuse/langfuse-worker:4.72.0
 
   langfuse-postgres:
     <<: *tracing
-    image: postgres:18
+    image: postgres:18.6
     environment:
       POSTGRES_USER: langfuse
       POSTGRES_PASSWORD: *stores
@@ -143,7 +143,8 @@ services:
 
   langfuse-clickhouse:
     <<: *tracing
-    image: clickhouse/clickhouse-server
+    # The version that Langfuse 4 recommends. Newer ones have broken its queries before.
+    image: clickhouse/clickhouse-server:26.4
     environment:
       CLICKHOUSE_USER: langfuse
       CLICKHOUSE_PASSWORD: *stores
@@ -155,7 +156,7 @@ services:
 
   langfuse-redis:
     <<: *tracing
-    image: redis:7
+    image: redis:7.4
     command: [redis-server, --maxmemory-policy, noeviction, --requirepass, *stores]
     environment:
       REDISCLI_AUTH: *stores
@@ -166,15 +167,16 @@ services:
 
   langfuse-minio:
     <<: *tracing
-    image: minio/minio
+    # A fork of MinIO, which publishes no images. It has the same variables and data format.
+    image: pgsty/silo:RELEASE.2026-11-12T00-00-00Z
     # A folder under /data is a bucket.
-    entrypoint: [sh, -c, mkdir -p /data/langfuse && exec minio server /data]
+    entrypoint: [sh, -c, mkdir -p /data/langfuse && exec silo server /data]
     environment:
       MINIO_ROOT_USER: langfuse
       MINIO_ROOT_PASSWORD: *stores
     volumes: [langfuse-minio:/data]
     healthcheck:
-      test: [CMD, mc, ready, local]
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9000/minio/health/ready"]
       interval: 5s
       retries: 12
 
