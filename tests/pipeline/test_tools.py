@@ -12,6 +12,7 @@ import pytest
 
 from plylab.book.lichess import Pace
 from plylab.core.errors import BadInput, Paused
+from plylab.lab.replay.experiment import replay
 from plylab.pipeline.tools import toolbox as tools
 from plylab.pipeline.tools.spec import ToolsSpec
 from plylab.pipeline.tools.toolbox import Toolshed, what_is_off
@@ -132,6 +133,7 @@ async def test_the_tablebase_speaks_from_the_movers_view_and_spares_the_engine(l
     [output] = await outputs(lab, "research")
     assert output["tablebase"]["source"] == "lichess"
     assert ENGINE not in requests(server, "reflect")[0]
+    assert (await replay(lab.pool, 1)).mismatches == []
 
 
 async def test_local_tables_come_before_lichess(lab, server, site):
