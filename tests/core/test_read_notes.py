@@ -1,6 +1,11 @@
+import json
+
+import chess
 import pytest
 
-from plylab.core.read_notes import WrittenLesson, read_lessons, read_plan
+from plylab.core.read_candidates import read_candidates
+from plylab.core.read_move import read_choice
+from plylab.core.read_notes import WrittenLesson, read_lessons, read_plan, read_texts
 
 
 @pytest.mark.parametrize(
@@ -50,3 +55,29 @@ def test_untidy_lessons(reply):
 @pytest.mark.parametrize("reply", ["", "I cannot help.", '{"lessons": []}', '{"move": "e4"}'])
 def test_no_lessons(reply):
     assert read_lessons(reply) == []
+
+
+@pytest.mark.parametrize(
+    "blank",
+    ["...", "…", " . . . ", "....", "<plan>", "<your reason here>", "[...]", "string", "Plan: ..."],
+)
+def test_a_copied_placeholder_is_nothing_said(blank):
+    board, text = chess.Board(), json.dumps(blank)
+    entry = f'{{"move": "d4", "reason": {text}}}'
+    lessons = [{"about": "opponent", "text": blank}, blank, {"text": "Castle.", "motif": blank}]
+
+    assert read_plan(f'{{"plan": {text}}}') == read_plan(blank) == ""
+    assert read_plan(f'Reply with one JSON object:\n{{"plan": {text}}}') == ""
+    assert read_plan(f'{{"plan": "Castle."}} as in {{"plan": {text}}}') == "Castle."
+    assert read_lessons(json.dumps({"lessons": lessons})) == [WrittenLesson("position", "Castle.")]
+    assert read_texts(f'{{"remark": {text}, "a": "Hi"}}', ["remark", "a"]) == {"a": "Hi"}
+    choice = read_choice(board, f'{{"reason": {text}, "move": "e4", "rejected": [{entry}]}}')
+    assert (choice.move.uci(), choice.reason, choice.passed_over) == ("e2e4", "", (("d4", ""),))
+    [candidate], _ = read_candidates(board, f'{{"candidates": [{entry}]}}')
+    assert candidate.reason == ""
+
+
+@pytest.mark.parametrize("text", ["...e5 is coming", "Well...", "Your move", ":)", "👍", "进攻…"])
+def test_a_few_words_are_no_placeholder(text):
+    assert read_plan(json.dumps({"plan": text})) == text
+    assert read_texts(json.dumps({"remark": text}), ["remark"]) == {"remark": text}

@@ -21,6 +21,7 @@ from plylab.core.replies.answers import (
 from plylab.core.replies.fields import (
     FINAL_KEYS,
     MOVE_KEYS,
+    as_lines,
     listed_moves,
     promotion_hint,
     reason_in,
@@ -28,7 +29,9 @@ from plylab.core.replies.fields import (
     with_piece,
 )
 from plylab.core.replies.loose_json import Cut, Fields, Found, Value, find_json, outside, whole_json
+from plylab.core.replies.named_piece import with_named_piece
 from plylab.core.replies.notation import read_tidy
+from plylab.core.replies.placeholders import unless_placeholder
 from plylab.core.replies.prose import read_prose, read_written
 from plylab.core.replies.text import MAX_REPLY_CHARS, plain, short_line, without_thoughts
 from plylab.core.replies.written_move import Reading
@@ -97,25 +100,28 @@ def read_choice(board: chess.Board, reply: str) -> Choice | Rejection:
     found = find_json(text)
     if len(found) > _MAX_ANSWERS:
         return several()
-    if choice := _from_json(board, text, found):
-        return choice
     prose = outside(text, found).strip()
-    verdict = read_prose(board, prose)
+    if choice := _from_json(board, text, found, prose):
+        return choice
+    verdict = with_named_piece(board, read_prose(board, prose), prose)
     if isinstance(verdict, Rejection):
         return verdict
     return Choice(verdict.move, readable(prose) if " " in prose else "", verdict.loose)
 
 
-def _from_json(board: chess.Board, text: str, found: list[Found]) -> Choice | Rejection | None:
+def _from_json(
+    board: chess.Board, text: str, found: list[Found], prose: str
+) -> Choice | Rejection | None:
     """The choice among the pieces of JSON in a text; None if none of them tries to make one."""
     answers: list[Answer] = []
     choices: dict[int, Choice | Rejection] = {}
+    around = (Fields([("prose", prose)]),)  # it may name the piece that moves
     for piece in found:
         if _NOT_THE_ANSWER.search(text[max(0, piece.start - 40) : piece.start]):
             continue
         if isinstance(piece.value, list) and not isinstance([*piece.value, ""][0], Fields):
             continue
-        if choice := _agreed(_choices(board, piece.value, (), 0)):
+        if choice := _agreed(_choices(board, piece.value, around, 0)):
             choices[piece.start] = choice
             answers.append(Answer(_verdict(choice), Force.LABELLED, piece.start, piece.end))
     if not answers:
@@ -196,11 +202,13 @@ def _from_string(
         if len(text) > 500:
             return [NO_MOVE]
         verdict = read_written(board, text, " ".join(map(promotion_hint, parents)))
+    if isinstance(verdict, Reading) and verdict.bare:
+        verdict = with_named_piece(board, verdict, "\n".join(map(as_lines, parents)) or text)
     if isinstance(verdict, Rejection):
         return [verdict]
     reason, passed_over = "", []
     for fields in parents:
         reason = reason or reason_in(fields)
         passed_over += listed_moves(fields.get(*_REJECTED_KEYS))
-    others = tuple((short_line(move), why) for move, why in passed_over)
+    others = tuple((short_line(move), unless_placeholder(why)) for move, why, _ in passed_over)
     return [Choice(verdict.move, reason, verdict.loose, others)]

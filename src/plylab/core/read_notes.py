@@ -15,6 +15,7 @@ from plylab.core.replies.loose_json import (
     outside,
     whole_json,
 )
+from plylab.core.replies.placeholders import unless_placeholder
 from plylab.core.replies.text import MAX_REPLY_CHARS, without_thoughts
 
 About = Literal["opponent", "position"]
@@ -42,17 +43,18 @@ class WrittenLesson:
 
 
 def read_plan(reply: str) -> str:
-    """The "plan" of the reply's JSON, else its prose outside think blocks; "" if it has none."""
+    """The "plan" of the reply's JSON, else its prose outside think blocks.
+
+    It is "" if the reply has none, or only a placeholder.
+    """
     values, prose = _parts(reply)
-    for value in reversed(values):
-        if plan := _words(find_key(value, _PLAN_KEYS)):
-            return readable(plan)
-    tagged = prose.partition("<plan>")[2].partition("</plan>")[0]
-    return readable(tagged or prose)
+    plans = [plan for value in reversed(values) if (plan := _words(find_key(value, _PLAN_KEYS)))]
+    plans = plans or [prose.partition("<plan>")[2].partition("</plan>")[0] or prose]
+    return next(filter(None, map(_said, plans)), "")
 
 
 def read_lessons(reply: str) -> list[WrittenLesson]:
-    """The lessons in order, each once. One that was cut off is left out."""
+    """The lessons in order, each once. One that was cut off, or is a placeholder, is left out."""
     values, prose = _parts(reply)
     listed = [hit for value in values if (hit := find_key(value, ("lessons",))) is not None]
     lessons = _lessons(listed[-1] if listed else values, None, 0)
@@ -69,10 +71,21 @@ def read_lessons(reply: str) -> list[WrittenLesson]:
 
 
 def read_texts(reply: str, keys: Sequence[str]) -> dict[str, str]:
-    """The texts that the reply's JSON has under these keys, line breaks kept."""
+    """The texts that the reply's JSON has under these keys, line breaks kept.
+
+    A placeholder is left out.
+    """
     values, _ = _parts(reply)
     found = ((key, find_key(value, (key.replace("_", ""),))) for value in values for key in keys)
-    return {key: text for key, text in found if isinstance(text, str) and not isinstance(text, Cut)}
+    return {
+        key: text
+        for key, text in found
+        if isinstance(text, str) and not isinstance(text, Cut) and unless_placeholder(text) == text
+    }
+
+
+def _said(text: str) -> str:
+    return unless_placeholder(readable(text))
 
 
 def _parts(reply: str) -> tuple[list[Value], str]:
@@ -106,7 +119,7 @@ def _lessons(value: Value, about: About | None, depth: int) -> list[WrittenLesso
         ply = None
         if prefix := _PREFIX.match(value):
             about, ply, value = _about(prefix[1]), _ply(prefix[2]), value[prefix.end() :]
-        text = readable(value)
+        text = _said(value)
         return [WrittenLesson(about or _about(text[:30]), text, ply)] if text else []
     if not isinstance(value, Fields):
         return []
@@ -114,7 +127,7 @@ def _lessons(value: Value, about: About | None, depth: int) -> list[WrittenLesso
     if not text:
         groups = [(_GROUPS[key], item) for key, item in value.pairs if key in _GROUPS]
         return [lesson for group, item in groups for lesson in _lessons(item, group, depth + 1)]
-    if isinstance(text, Cut) or not readable(text):
+    if isinstance(text, Cut) or not _said(text):
         return []
     kind = value.text("about", "type", "kind", "category", "scope")
     motif = value.text("motif", "theme", "tag")
@@ -123,7 +136,7 @@ def _lessons(value: Value, about: About | None, depth: int) -> list[WrittenLesso
             _about(kind) if kind else about or "position",
             readable(text),
             _ply(value.get("ply")),
-            None if isinstance(motif, Cut) else readable(motif) or None,
+            None if isinstance(motif, Cut) else _said(motif) or None,
         )
     ]
 

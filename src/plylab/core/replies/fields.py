@@ -1,7 +1,10 @@
 """The names that models give to the fields of an answer, and the moves in those fields."""
 
+from typing import NamedTuple
+
 from plylab.core.quoting import readable
 from plylab.core.replies.loose_json import Cut, Fields, Value
+from plylab.core.replies.placeholders import unless_placeholder
 
 FINAL_KEYS = ("finalmove", "finalanswer", "finalchoice", "correctedmove")
 MOVE_KEYS = (
@@ -16,9 +19,31 @@ REASON_KEYS = (
 )
 
 
+class Listed(NamedTuple):
+    """A move of a list as written, its reason, and all else that its entry says."""
+
+    move: str
+    reason: str = ""
+    entry: str = ""
+
+
+def as_lines(fields: Fields) -> str:
+    """The object's texts as lines of "key: text", with those of a "piece" object."""
+    lines = []
+    for key, value in fields.pairs:
+        parts = (
+            [item for _, item in value.pairs]
+            if key == "piece" and isinstance(value, Fields)
+            else [value]
+        )
+        if texts := [part for part in parts if isinstance(part, str)]:
+            lines.append(f"{key}:\n{' '.join(texts)}")
+    return "\n".join(lines)
+
+
 def reason_in(fields: Fields) -> str:
     """The explanation in an object, or ""."""
-    return readable(fields.text(*REASON_KEYS))
+    return unless_placeholder(readable(fields.text(*REASON_KEYS)))
 
 
 def squares_in(fields: Fields) -> str | None:
@@ -49,33 +74,37 @@ def promotion_hint(fields: Fields) -> str:
     return f"promote to {piece}" if piece else fields.text(*REASON_KEYS)
 
 
-def listed_moves(value: Value, depth: int = 0) -> list[tuple[str, str]]:
-    """(move as written, reason) for each entry of a list, or of a map from move to reason."""
+def listed_moves(value: Value, depth: int = 0) -> list[Listed]:
+    """The entries of a list, or of a map from move to reason."""
     if depth > 4:
         return []
     if isinstance(value, str):
-        return [(value, "")] if value else []
+        return [Listed(value)] if value else []
     if isinstance(value, list):
         if depth and len(value) == 2 and isinstance(value[0], str) and isinstance(value[1], str):
-            return [(value[0], readable(value[1]))]
+            return [Listed(value[0], readable(value[1]))]
         return [entry for item in value for entry in listed_moves(item, depth + 1)]
     if not isinstance(value, Fields):
         return []
     if value.keys == ["move", "reason"] and isinstance(tidy := value.pairs[0][1], str):
         why = value.pairs[1][1]
-        return [(tidy, readable(why) if isinstance(why, str) else "")] if tidy else []
+        return [Listed(tidy, readable(why) if isinstance(why, str) else "")] if tidy else []
     move = value.get(*MOVE_KEYS, "candidate", "option") or squares_in(value) or value.get("name")
     if isinstance(move, list):
         return [entry for item in move for entry in listed_moves(item, depth + 1)]
     if move is not None:
         if isinstance(move, str) and not isinstance(move, Cut):
             move = with_piece(value, move)
-        return [(text, reason_in(value) or why) for text, why in listed_moves(move, depth + 1)]
+        return [
+            Listed(text, reason_in(value) or why, f"{as_lines(value)}\n{entry}")
+            for text, why, entry in listed_moves(move, depth + 1)
+        ]
     entries = []
     for key, (_, item) in zip(value.keys, value.pairs, strict=True):
         if len(key) < 12 and (key[-1:] in "12345678+#O0" or "=" in key) and not _is_ordinal(key):
             why = reason_in(item) if isinstance(item, Fields) else item
-            entries.append((key, readable(why) if isinstance(why, str) else ""))
+            entry = as_lines(item) if isinstance(item, Fields) else ""
+            entries.append(Listed(key, readable(why) if isinstance(why, str) else "", entry))
         elif _is_ordinal(key):
             entries += listed_moves(item, depth + 1)
     return entries

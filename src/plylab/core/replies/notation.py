@@ -51,6 +51,14 @@ _FIGURINES = str.maketrans("♔♕♖♗♘♚♛♜♝♞", "KQRBNKQRBN", "♙�
 _LOOK_ALIKES = str.maketrans("асехВОоΒΝΟ", "acexBOoBNO")
 _MIXED = re.compile(r"\b[A-Za-zасехВΒΝ1-8-]{1,6}[1-8]|\b[OoОоΟ](?:-[OoОоΟ]){1,2}\b")
 _PROMOTION_WORD = re.compile(r"(?<=[18]) ?= ?(?:knight|(?=queen|rook|bishop)(\w)\w+)", re.I)
+_SPACED_CAPTURE = re.compile(
+    r"(?<![\w'-])([KQRBN] ?[a-h1-8]|[KQRBN]?[a-h][1-8](?! x )|[a-hkqrnKQRBN])"
+    r"(?: [xX] ?|[xX] )(?=[a-h][1-8])"
+)
+_SPACED_ORIGIN = re.compile(r"\b([QRBN]) ?([a-h]) (?=[a-h][1-8]\b)")
+_SPACED_SQUARES = re.compile(
+    r"(?m)((?:^|\d\. ?|(?i:move): )[KQRBN]?[a-h][1-8]) - (?=[a-h][1-8][+#]?\Z)"
+)
 _PUTS = re.compile(rf"\b(?:put|place) ({_OWNER}{_PIECE}) on ")
 _LATEX = re.compile(r"\\(?:text|math)[a-z]{0,6}\{([^{}]{0,200})\}")
 _MARKUP = re.compile(r"[*`$]+|\\[()\[\]]|\\(?=[#\"])|(?<![^\W_])_++|(?<!_)_++(?![^\W_])")
@@ -70,8 +78,10 @@ def undecorated(text: str) -> str:
     text = re.sub(rf"(?i)\b({_PIECE}) \(({_SQUARE})\) to ", r"\1 on \2 to ", text)
     text = _PUTS.sub(r"move \1 to ", text)
     text = re.sub(r"\A([a-h][1-8]) (?:- )?([a-h][1-8])\Z", r"\1-\2", text)
-    text = re.sub(r"\b([KQRBN]) (?:(x) ?)?(?=[a-h][1-8])", r"\1\2", text)
-    return re.sub(r" {2,}", " ", text)
+    text = re.sub(r" {2,}", " ", text)
+    text = _SPACED_CAPTURE.sub(lambda move: move[1].replace(" ", "") + "x", text)
+    text = _SPACED_SQUARES.sub(r"\1-", _SPACED_ORIGIN.sub(r"\1\2", text))
+    return re.sub(r"\b([KQRBN]) (?=[a-h][1-8])", r"\1", text)
 
 
 def read_tidy(board: chess.Board, text: str) -> Reading | None:
@@ -145,7 +155,7 @@ def _mask(file: str, rank: str) -> chess.Bitboard:
 def _symbolic(text: str, *parts: str) -> WrittenMove:
     letter, file, rank, link, target, promotion, sign = parts
     takes = link in ("x", ":", "takes")
-    coordinates = bool(file and rank)
+    coordinates, bare = bool(file and rank), not (letter or file or rank or promotion)
     piece = _piece_type(letter) if letter else None if coordinates else chess.PAWN
     if piece == chess.PAWN and not file and not takes:
         file = target[0]
@@ -157,6 +167,7 @@ def _symbolic(text: str, *parts: str) -> WrittenMove:
         _piece_type(promotion) if promotion else None,
         capture=None if coordinates and not takes else takes,
         sign=sign,
+        bare=bare,
     )
 
 
@@ -182,4 +193,5 @@ def _worded(match: re.Match[str]) -> WrittenMove:
         capture=None if match["to"] else True,
         victim=_piece_type(victim[0]) if victim else None,
         loose=True,
+        bare=not mover,
     )

@@ -1,6 +1,7 @@
 """Finding the chosen move in text that is not JSON."""
 
 import re
+from dataclasses import replace
 
 import chess
 
@@ -34,7 +35,13 @@ _ANSWER_TAG = re.compile(
 _FROM_TO = re.compile(
     r"<?\bfrom[:>] ?\"?([a-h][1-8])\"?(?:</from>)?[\s,]{0,20}<?to[:>] ?\"?([a-h][1-8])"
 )
+_ACTION = r"(?:make|play|submit|do)[_-]?move"
+_ACTION_LINE = re.compile(
+    rf"(?im)(^[-> /]*|\baction: |[.!] )(?:{_ACTION}|(?:make|submit) move)(?: ?[:=] ?| )(?:move: )?"
+)
+_ACTION_VERB = re.compile(rf"(?i)\b{_ACTION} ")
 _TAG = re.compile(r"</?[A-Za-z|][^<>\n]{0,60}>|\[/[A-Za-z]{1,10}\]")
+_DOUBTFUL = re.compile(r" ?(?:\?{1,2}|\(\?{1,2}\))\.?\Z")
 _OPEN_CASTLING = re.compile(r"""[>*`"'{$][O0]-[O0]\Z""")
 
 
@@ -47,7 +54,7 @@ def read_written(board: chess.Board, written: str, context: str = "") -> Reading
     leads = first and BARE_LEAD.fullmatch(text[: first.start()])
     verdict = read_prose(board, f"Move: {text}" if leads else text, context)
     if isinstance(verdict, Reading):
-        return Reading(verdict.move, loose=True)
+        return replace(verdict, loose=True)
     if verdict.kind == "no_move" and text:
         reason = "not a move; you cannot pass, resign or offer a draw, so play one legal move"
         return Rejection("no_move", reason, short_line(written))
@@ -61,6 +68,10 @@ def read_prose(board: chess.Board, reply: str, context: str = "") -> Reading | R
     text = _flatten(reply)
     if len(re.findall(r"(?i)\bmove \d", text)) == 1:
         text = re.sub(rf"(?i)\bmove {board.fullmove_number}:", "Move:", text)
+    # After nothing but moves, a question mark is an annotation.
+    if (mark := _DOUBTFUL.search(text[-8:])) and "\n" not in text:
+        moves = text.removesuffix(mark[0])
+        text = text if re.search(r"[^\d. ]", MOVE.sub("", moves)) else moves
     matches = list(MOVE.finditer(text))
     if len(matches) > MAX_MENTIONS:
         return several()
@@ -92,7 +103,9 @@ def _flatten(reply: str) -> str:
     text = re.sub(r"\A[-•] (?=\S{2,8}\Z)", "", text)
     text = re.sub(r"(?i)\bmove=", "Move: ", text)
     text = re.sub(r"(?i)\bpiece: (\w{4,6})\s++move: (?=[a-h][1-8]\b)", r"Move: \1 to ", text)
+    text = _ACTION_VERB.sub("play ", _ACTION_LINE.sub(r"\1\nMove: ", text))
     text = _FROM_TO.sub(r"\1\2", text)
+    text = re.sub(r"(?<=Move: )([a-h][1-8]) ([a-h][1-8])\Z", r"\1-\2", text)
     text = _ANSWER_TAG.sub(lambda tag: "\nFinal move: " if tag[1] else "\nMove: ", text)
     text = _TAG.sub(_untagged, text)
     text = re.sub(r":\s++", ": ", cues.HEADING.sub(r"\1: ", text))
@@ -125,7 +138,9 @@ def _unless_withdrawn(text: str, answer: Answer, live: list[Answer]) -> Reading 
     if isinstance(answer.verdict, Rejection):
         return answer.verdict
     tail = text[answer.end :]
-    if cues.RETRACTS.search(tail) or tail.startswith("?"):
+    annotated = answer.force >= Force.LABELLED and re.match(r"\?{1,2} ?(?:\n|\Z)", tail)
+    alone = all(same(mention.verdict, answer.verdict) for mention in live)
+    if cues.RETRACTS.search(tail) or (tail.startswith("?") and not (annotated and alone)):
         return WITHDRAWN
     if cues.UNDECIDED.search(text):
         return several()
@@ -133,6 +148,8 @@ def _unless_withdrawn(text: str, answer: Answer, live: list[Answer]) -> Reading 
     if rivals and cues.CORRECTS.search(text[answer.end : rivals[-1].end + 30]):
         return several()
     if answer.force == Force.DECLARED:
+        if cues.HEDGE_AFTER.match(tail) or cues.TRAILS_OFF.search(tail[-40:]):
+            return NO_MOVE
         sentence = SENTENCE_END.split(tail[:320])[0]
         wishful = re.search(r"would|'d\b", text[max(0, answer.start - 30) : answer.start])
         if cues.CONTRAST.search(tail) and (rivals or wishful or cues.FAULT.search(tail)):

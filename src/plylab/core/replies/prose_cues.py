@@ -89,6 +89,11 @@ HEDGE = _cue(
     r"|how about|unsure|not sure|torn|hmm+"
     r"|let me (?:think|check|see|look|analy\w+)|let's (?:see|look|think))\b"
 )
+HEDGE_AFTER = _cue(r",? \(?(?:perhaps|maybe|possibly)(?:[,.?)]|$| (?:and|then|or)\b)")
+# The last words of a text that stops while it is still weighing things up.
+TRAILS_OFF = _cue(
+    r"\b(?:whether|if|unless|or|then|maybe|perhaps|let me (?:see|think|check))(?:,|\.\.\.)?$"
+)
 CONTRAST = _cue(r"\b(?:but|however|though|although|yet|except|unfortunately)\b")
 FAULT = _cue(
     r"\b(?:illegal|not (?:legal|possible|good|allowed|available|an option)|impossible|blunders?"

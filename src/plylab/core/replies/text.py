@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from plylab.core.replies.channels import with_plain_channels
+
 MAX_REPLY_CHARS = 200_000
 
 _THOUGHT = r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reasoning|scratch_?pad|inner_monologue)"
@@ -34,7 +36,7 @@ def plain(text: str) -> str:
 
 def without_thoughts(reply: str) -> str:
     """The text outside think blocks, including blocks that lack their first or last tag."""
-    reply = _THINK_FENCE.sub("\n", reply)
+    reply = _THINK_FENCE.sub("\n", with_plain_channels(reply))
     kept: list[str] = []
     start, thinking = 0, False
     for tag in _THINK_TAG.finditer(reply):

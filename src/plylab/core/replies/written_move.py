@@ -22,14 +22,19 @@ class WrittenMove:
     castle: str = ""  # "O-O", "O-O-O" or "either"
     sign: str = ""  # "+" or "#"
     loose: bool = False
+    bare: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A legal move, and whether it took goodwill to see it."""
+    """A legal move. It is `loose` if it took goodwill to see it.
+
+    It is `bare` if it was written with neither a piece nor a place to start from, as "f3" is.
+    """
 
     move: chess.Move
     loose: bool
+    bare: bool = False
 
 
 def judge(board: chess.Board, written: WrittenMove) -> Reading | Rejection:
@@ -45,7 +50,7 @@ def judge(board: chess.Board, written: WrittenMove) -> Reading | Rejection:
         after = board.copy(stack=False)
         after.push(move)
         loose = not (after.is_checkmate() if written.sign == "#" else after.is_check())
-    return Reading(move, loose)
+    return Reading(move, loose, written.bare)
 
 
 def _origins(board: chess.Board, written: WrittenMove) -> chess.Bitboard:

@@ -10,6 +10,7 @@ from asyncpg import Record
 
 from plylab.core.errors import SetAside
 from plylab.core.player import Decision, Forfeit, NoAudience, Player, Turn
+from plylab.core.replies.placeholders import is_placeholder, placeholders_kept
 from plylab.lab.replay.differences import Differs, require_same
 from plylab.lab.replay.layers import Outputs, RecordedAssistance, RecordedMemory, recorded_tools
 from plylab.lab.replay.voice import RecordedVoice
@@ -57,9 +58,11 @@ class Understudy:
         calls = [c for c in self.record.calls.get(turn.ply, []) if c["agent_id"] == self.agent_id]
         voice = RecordedVoice(calls, capped=move is not None and move["source"] == "capped")
         problems = []
+        copied = _holds_placeholder([{"reason": recorded["rationale"]}, *outputs.values()])
         for _ in range(MOST_WAYS):
             try:
-                outcome = await self._player(voice, recorded["stations"], outputs).decide(turn)
+                with placeholders_kept(copied):
+                    outcome = await self._player(voice, recorded["stations"], outputs).decide(turn)
                 _hold_to(recorded, move, outputs, outcome)
             except (Differs, SetAside) as problem:
                 problems.append(str(problem))
@@ -95,6 +98,15 @@ class Understudy:
             tools=recorded_tools(agent.tools, self.spec.tools.book_plies, outputs),
             constrain_moves=agent.constrain_moves,
         )
+
+
+def _holds_placeholder(stored: Any, key: str = "") -> bool:
+    """True if the stored turn took a placeholder for a plan or a reason."""
+    if isinstance(stored, Mapping):
+        return any(_holds_placeholder(value, name) for name, value in stored.items())
+    if isinstance(stored, list):
+        return any(_holds_placeholder(item) for item in stored)
+    return key in ("plan", "reason") and isinstance(stored, str) and is_placeholder(stored)
 
 
 def _engines_move(turn: Turn, recorded: Record | None) -> Decision:

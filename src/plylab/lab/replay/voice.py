@@ -1,5 +1,6 @@
 """A model that can only repeat what it once answered to the very same request."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -64,6 +65,9 @@ class RecordedVoice:
         if not calls:
             return f"no answer to the {station} request is recorded"
         nearest = max(calls, key=lambda call: shared_start(call["request"], question.user))
+        more = question.user.removeprefix(nearest["request"].removesuffix("Answer again."))
+        if more != question.user and (why := re.match(r"(?:\n\nRejected answers:\n)?- (.+)", more)):
+            return f"the {station} reply is rejected ({why[1]}), and no further answer is recorded"
         if nearest["prompt"] != question.system:
             return contrast(f"the {station} prompt", nearest["prompt"], question.system)
         if nearest["request"] != question.user:
