@@ -7,6 +7,7 @@ import pytest
 
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.uci.agent import stand_in
+from plylab.lab.uci.search import score
 from plylab.lab.uci.session import Conversation
 from plylab.store.experiments import running_experiments
 from tests.support.lab import agent, experiment, station_of
@@ -62,10 +63,15 @@ def move_in(said):
 async def test_each_form_of_go_gets_one_answer(engine, server):
     async with engine(experiment(server, agent("a"), agent("b"))) as gui:
         assert await gui.say("go ponder", "isready", until="readyok") == ["readyok"]
-        assert "not the agent's choice" in (await gui.say("stop"))[0]
-        assert "out of time" in (await gui.say("go wtime 10 btime 99999"))[0]
+        assert (await gui.say("stop"))[-1] == "bestmove 0000"
+        assert await gui.say("go wtime 10 btime 99999") == [
+            "info string no move: out of time",
+            "info score cp 0",
+            "bestmove 0000",
+        ]
         assert await gui.say("go searchmoves a2a3") == [
             "info string the only move",
+            "info score cp 0 pv a2a3",
             "bestmove a2a3",
         ]
         assert not server.seen
@@ -73,7 +79,7 @@ async def test_each_form_of_go_gets_one_answer(engine, server):
         own = move_in(await gui.say("go ponder wtime 600000", "ponderhit"))
         others = [move.uci() for move in chess.Board().legal_moves if move != own][:2]
         said = await gui.say(f"go searchmoves {' '.join(others)}")
-        assert move_in(said).uci() in others
+        assert said[-1] == "bestmove 0000"
         assert "not among searchmoves" in said[0]
 
         said = await gui.say("go infinite searchmoves a2a3", "isready", until="readyok")
@@ -82,14 +88,18 @@ async def test_each_form_of_go_gets_one_answer(engine, server):
         assert move_in(await gui.say("stop"))
 
         mated = await gui.say("position startpos moves f2f3 e7e5 g2g4 d8h4", "go")
-        assert mated == ["info string no move: it is checkmate", "bestmove 0000"]
+        assert mated == [
+            "info string no move: it is checkmate",
+            "info score mate 0",
+            "bestmove 0000",
+        ]
         assert (await gui.say("position startpos moves e2e5", "go"))[-1] == "bestmove 0000"
 
 
-async def test_it_says_why_it_has_no_move_and_plays_on_afterwards(engine, server):
+async def test_it_says_why_it_has_no_move_and_plays_on_afterwards(engine, server, caplog):
     async with engine(experiment(server, agent("a"), agent("b"))) as gui:
         server.script = lambda seen: '{"move": "Ke5\\nbestmove e2e4"}'
-        [why, best] = await gui.say("go")
+        [why, _, best] = await gui.say("go")
         assert ("in 3 tries" in why, "\n" in why, best) == (True, False, "bestmove 0000")
 
         server.script = lambda seen: Status(401)
@@ -97,11 +107,24 @@ async def test_it_says_why_it_has_no_move_and_plays_on_afterwards(engine, server
 
         server.script = lambda seen: Hang()
         said = await gui.say("go movetime 150")
-        assert move_in(said)
-        assert "out of time" in said[0]
+        assert (said[0], said[-1]) == ("info string no move: out of time", "bestmove 0000")
+        assert "did not decide; no move: out of time" in caplog.text
 
         server.script = default_script
         assert (await gui.say("go"))[0] == "info string It is the most active."
+
+
+@pytest.mark.parametrize(
+    ("fen", "uci", "line"),
+    [
+        ("7k/8/6K1/8/8/8/8/R7 w - - 0 1", "a1a2", "info score cp 500 pv a1a2"),
+        ("7k/8/6K1/8/8/8/8/R7 b - - 0 1", "h8g8", "info score cp -500 pv h8g8"),
+        ("7k/8/6K1/8/8/8/8/R7 w - - 0 1", "a1a8", "info score mate 1 pv a1a8"),
+        ("7k/8/6K1/8/8/8/8/5Q2 w - - 0 1", "f1f7", "info score cp 0 pv f1f7"),
+    ],
+)
+def test_the_score_is_the_movers_material_unless_the_move_ends_the_game(fen, uci, line):
+    assert score(chess.Board(fen), chess.Move.from_uci(uci)) == line
 
 
 async def test_the_budget_holds_across_runs_and_no_worker_takes_it_up(engine, server, pool):
@@ -121,7 +144,7 @@ async def test_the_budget_holds_across_runs_and_no_worker_takes_it_up(engine, se
     room_for_one = float(reserved + spent / 2)
     for key, reason in (("total_usd", "budget is spent"), ("per_day_usd", "until midnight")):
         async with engine(capped(**{key: room_for_one})) as gui:
-            [why, best] = await gui.say("go")
+            [why, _, best] = await gui.say("go")
             assert (reason in why, best) == (True, "bestmove 0000")
     assert len(server.seen) == 1
     async with engine(capped(per_game_usd=room_for_one)) as gui:

@@ -37,7 +37,7 @@ class Tab:
         reserved = await self.ledger.reserve(order)
         if isinstance(reserved, int):
             self._calls[reserved] = move, usd
-        elif reserved.reason.startswith("the day's budget"):
+        elif reserved.until_midnight:
             # A tournament can wait for midnight; an opponent at the board cannot.
             raise BudgetSpent(reserved.reason)
         return reserved

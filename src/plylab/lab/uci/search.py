@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import random
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -13,6 +12,7 @@ from plylab.core.errors import PlylabError
 from plylab.core.player import Audience, Decision, Forfeit, StationRecord
 from plylab.core.quoting import one_line
 from plylab.lab.uci.commands import BadPosition, Go, Position
+from plylab.memory.tactics import material_lead
 
 log = logging.getLogger(__name__)
 
@@ -27,11 +27,32 @@ def info(text: str) -> str:
     )
 
 
+def score(board: chess.Board, move: chess.Move | None) -> str:
+    """The `info` line that match runners require. An agent has no evaluation of its own.
+
+    So it gives only facts: a mate that the move delivers, or else the mover's lead in material.
+    """
+    after = board.copy(stack=False)
+    if move:
+        after.push(move)
+    if after.is_checkmate():
+        value = f"mate {1 if move else 0}"
+    else:
+        value = f"cp {0 if after.is_stalemate() else 100 * material_lead(board, board.turn)}"
+    return f"info score {value} pv {move.uci()}" if move else f"info score {value}"
+
+
 def why(error: Exception) -> str:
     if isinstance(error, PlylabError):
         return str(error)
     log.error("The agent failed: %r", error, exc_info=error)
     return f"the agent failed: {error!r}"
+
+
+def _instead(move: chess.Move | None, remark: str) -> tuple[chess.Move | None, str]:
+    """An answer that is not the agent's decision. It is logged, as few programs show `info`."""
+    log.warning("The agent did not decide; %s", one_line(remark, 700))
+    return move, remark
 
 
 class Search:
@@ -76,7 +97,10 @@ class Search:
         move, remark = await self._choose(think, began)
         if self._go.infinite:
             await self._stopped
-        return [*([info(remark)] if remark else []), f"bestmove {move.uci() if move else '0000'}"]
+        lines = [info(remark)] if remark else []
+        if isinstance(self._position, Position):
+            lines.append(score(self._position.board, move))
+        return [*lines, f"bestmove {move.uci() if move else '0000'}"]
 
     async def _choose(self, think: Think, began: float) -> tuple[chess.Move | None, str]:
         if isinstance(self._position, BadPosition):
@@ -93,18 +117,23 @@ class Search:
         try:
             outcome = await self._unless_cut_short(think, self._position, left_s)
         except Exception as error:
-            return None, f"no move: {why(error)}"
+            return _instead(None, f"no move: {why(error)}")
         if isinstance(outcome, Forfeit):
-            return None, f"no move: {outcome.detail}"
+            return _instead(None, f"no move: {outcome.detail}")
         if outcome and outcome.move in allowed:
-            capped = "at the budget's cap, its first candidate: " * (outcome.source == "capped")
-            return outcome.move, capped + outcome.rationale
+            if outcome.source == "capped":
+                return _instead(outcome.move, "at the budget's cap: playing its first candidate")
+            if outcome.source == "fallback":
+                return _instead(outcome.move, outcome.rationale or "a random move")
+            return outcome.move, outcome.rationale
         cause = "stopped" if self._stopped.done() else "out of time"
         if outcome:
             cause = f"its choice, {outcome.move.uci()}, is not among searchmoves"
         if candidate := next((move for move in self._candidates if move in allowed), None):
-            return candidate, f"{cause}: playing its best candidate so far"
-        return random.choice(allowed), f"{cause}: playing a random move, not the agent's choice"
+            return _instead(candidate, f"{cause}: playing its best candidate so far")
+        if self._go.ponder and self._stopped.done():
+            return None, "no move: stopped while pondering"  # routine, and the answer is not used
+        return _instead(None, f"no move: {cause}")
 
     def _allowed(self, board: chess.Board) -> list[chess.Move]:
         named = set()
