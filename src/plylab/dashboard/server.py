@@ -23,6 +23,24 @@ from plylab.store.pool import open_pool
 
 CONNECTIONS = 4
 GOODBYE_S = 1
+# Nobody can register a name in these.
+_PRIVATE_DOMAINS = (".local", ".localdomain", ".lan", ".home", ".home.arpa", ".internal")
+
+
+class Network(Loopback):
+    """The names that a dashboard open to a network answers to.
+
+    A container listens on every address even when it is published to its own machine alone, so
+    it too must refuse a site that has pointed its name here.
+    """
+
+    def admits(self, asked: str, origin: str, relayed: bool) -> bool:
+        name, colon, port = asked.lower().rpartition(":")
+        name = (name if colon else port).removesuffix(".")
+        private = "." not in name or name.endswith(_PRIVATE_DOMAINS)
+        ours = private or name == socket.gethostname().lower()
+        # A name without a port came through a proxy on port 80 or 443, unless we listen there.
+        return ours or super().admits(asked, origin, relayed or not colon)
 
 
 class _Server(uvicorn.Server):
@@ -67,11 +85,11 @@ async def serving(
             if arena:
                 arena.limits.per_minute["questions"] = coach.library.spec.questions_per_minute
             bound, port = listener.getsockname()[:2]
-            loopback = Loopback(host, port) if ipaddress.ip_address(bound).is_loopback else None
+            names = (Loopback if ipaddress.ip_address(bound).is_loopback else Network)(host, port)
             site = Site(pool, feed, base_path, arena=arena, coach=coach)
             app = build_app(site)
             config = uvicorn.Config(
-                with_head_limits(behind_proxy(app, origin, base_path, loopback)),
+                with_head_limits(behind_proxy(app, origin, base_path, names)),
                 http="h11",  # the other parser, if it is installed, takes headers of any size
                 h11_max_incomplete_event_size=LARGEST_HEAD,
                 lifespan="off",
