@@ -13,7 +13,7 @@ from plylab.book.theory.notes import shipped_by_position
 from plylab.coach.check import check_answer
 from plylab.coach.coach import open_coach
 from plylab.coach.evals import report
-from plylab.coach.evals.judge import read_verdict
+from plylab.coach.evals.judge import FALSE_ANSWER, read_verdict
 from plylab.coach.evals.marks import Heard, mark
 from plylab.coach.evals.rates import differences, mcnemar, rates
 from plylab.coach.evals.run import Evaluation
@@ -31,6 +31,7 @@ SCENARIOS = {scenario.name: scenario for scenario in shipped_scenarios()}
 FINE = "White puts pressure on the centre."
 ILLEGAL = "Black should try 3... Nf3 4. Qxh7."
 PASS = '{"correctness": "pass", "completeness": "pass"}'
+FAIL = PASS.replace("pass", "fail")
 
 
 def test_the_references_pass_the_checker_and_each_scenario_is_of_its_kind():
@@ -136,16 +137,34 @@ async def evaluate(lab, server, names, switches=None, **keys):
     return (await all_runs(lab.pool))[-1]
 
 
+def with_judge(coach):
+    """A script whose judge fails only the plainly false answer."""
+    return lambda seen: (
+        coach(seen) if seen.model == "m" else FAIL if FALSE_ANSWER in seen.user else PASS
+    )
+
+
+@pytest.mark.parametrize("verdict", [PASS, FAIL])
+async def test_a_judge_that_marks_everything_alike_gives_no_rate(lab, server, verdict):
+    server.script = lambda seen: verdict if seen.model == "j" else FINE
+
+    run = await evaluate(lab, server, ["ruy-lopez-idea", "ruy-lopez-replies"])
+
+    found = rates(run.results)
+    assert [found[check].marked for check in ("answered", "correctness")] == [2, 0]
+    assert "could not tell a reference" in "".join(report.run_lines(run))
+
+
 async def test_runs_are_stored_with_their_own_cost_and_compared(lab, server):
     names = ["ruy-lopez-idea", "pin-that-is-not", "ruy-lopez-replies", "late-italian"]
-    server.script = lambda seen: PASS if seen.model == "j" else ILLEGAL
+    server.script = with_judge(lambda seen: ILLEGAL)
     checked = await evaluate(lab, server, names)
-    assert {seen.model for seen in server.seen} == {"m"}
+    assert Counter(seen.model for seen in server.seen) == {"m": 9, "j": 2}
     unchecked = await evaluate(lab, server, names, Switches(check=False))
 
-    assert (checked.spent["calls"], unchecked.spent["calls"]) == (9, 6)
+    assert (checked.spent["calls"], unchecked.spent["calls"]) == (11, 8)
     assert unchecked.spent["cost_usd"] == pytest.approx(
-        float(sum(seen.cost_usd for seen in server.seen[9:]))
+        float(sum(seen.cost_usd for seen in server.seen[11:]))
     )
     hashes = dict(await lab.pool.fetch("SELECT DISTINCT station, prompt_hash FROM chess.calls"))
     assert hashes == {role: unchecked.setup[role]["prompt_hash"] for role in ("coach", "judge")}
@@ -158,7 +177,7 @@ async def test_runs_are_stored_with_their_own_cost_and_compared(lab, server):
 
 
 async def test_a_spent_budget_keeps_the_finished_scenarios(lab, server):
-    server.script = lambda seen: PASS if seen.model == "j" else FINE * 100
+    server.script = with_judge(lambda seen: FINE * 100)
     with pytest.raises(BudgetSpent):
         await evaluate(lab, server, SCENARIOS, budget={"total_usd": 0.03})
 
@@ -169,9 +188,11 @@ async def test_a_spent_budget_keeps_the_finished_scenarios(lab, server):
 
 
 async def test_a_request_too_long_costs_one_scenario_and_an_interruption_only_the_last(lab, server):
-    server.script = in_turn(Status(400, "prompt is too long"), FINE, "No idea.", FINE, Hang())
+    server.script = in_turn(
+        Status(400, "prompt is too long"), FINE, PASS, FAIL, "No idea.", FINE, Hang()
+    )
     running = asyncio.create_task(evaluate(lab, server, SCENARIOS))
-    await asyncio.to_thread(server.wait_for, 5)
+    await asyncio.to_thread(server.wait_for, 7)
     running.cancel()
     with pytest.raises(asyncio.CancelledError):
         await running

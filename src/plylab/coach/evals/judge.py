@@ -14,6 +14,7 @@ from plylab.pipeline import describe
 from plylab.pipeline.prompts import shipped
 
 JUDGED = ("correctness", "completeness")
+FALSE_ANSWER = "Neither side has a pawn left, and White is already checkmated."
 
 _SCHEMA = {
     "type": "object",
@@ -38,6 +39,14 @@ async def ask_judge(voice: Voice, scenario: Scenario, answer: str) -> str:
     )
     prompt, seed = shipped("judge").text, secrets.randbits(63)
     return (await voice.ask(Question("judge", None, prompt, request, _SCHEMA, seed))).text
+
+
+async def can_judge(voice: Voice, scenario: Scenario) -> bool:
+    """True if the judge passes the scenario's own reference, and fails a plainly false answer."""
+    for answer, due in ((scenario.reference, "pass"), (FALSE_ANSWER, "fail")):
+        if set(read_verdict(await ask_judge(voice, scenario, answer)).values()) != {due}:
+            return False
+    return True
 
 
 def read_verdict(reply: str) -> dict[str, str]:

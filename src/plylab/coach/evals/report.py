@@ -112,6 +112,11 @@ def _notes(run: StoredRun) -> Iterator[str]:
         yield "The coach's model is simulated, so this says nothing about language models."
     if judge["simulated"]:
         yield "The simulated model cannot judge: correctness and completeness were not marked."
+    elif any(result.get("judge_failed") for result in run.results):
+        yield (
+            "The judge could not tell a reference from a plainly false answer: correctness and "
+            "completeness were not marked. Name a stronger one with --judge."
+        )
     elif judge["model"] == coach["model"]:
         yield "The model judged its own answers, and may favour them. Name another with --judge."
     if any(result.get("up_front") for result in run.results):

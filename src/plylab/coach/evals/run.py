@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from plylab.coach.coach import Coach
-from plylab.coach.evals.judge import JUDGED, ask_judge, read_verdict
+from plylab.coach.evals.judge import JUDGED, ask_judge, can_judge, read_verdict
 from plylab.coach.evals.marks import Heard, mark
 from plylab.coach.evals.scenarios import LABEL, Scenario
 from plylab.coach.evals.tally import TalliedCoach
@@ -31,6 +31,7 @@ class Evaluation:
         self._agent = agent or next(iter(coach.models))
         self._judge_name = judge or self._agent
         self._judge = self._coach.voice(self._judge_name)
+        self._judge_is_sound: bool | None = None
         self.run_id: int | None = None
 
     async def run(
@@ -76,7 +77,11 @@ class Evaluation:
             heard = await self._hear(scenario)
             result |= asdict(heard) | {"marks": mark(scenario, heard)}
             if scenario.in_scope and not self._judge.meter.choice.simulated:
-                if result["marks"]["answered"] == "pass":
+                if self._judge_is_sound is None:
+                    self._judge_is_sound = await can_judge(self._judge, scenario)
+                if not self._judge_is_sound:
+                    result["judge_failed"] = True
+                elif result["marks"]["answered"] == "pass":
                     reply = await ask_judge(self._judge, scenario, heard.answer)
                     result["verdict"] = storable(reply)
                     result["marks"] |= read_verdict(reply)
