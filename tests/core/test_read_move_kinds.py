@@ -40,7 +40,6 @@ def listed(moves, reply):
         "- piece: king's knight\n- move: f3",
         "Piece: knight, Move: f3",
         "Move: f3 (piece: knight)",
-        "The piece I move is the knight. Move: f3",
         'Piece: knight\n{"move": "f3"}',
         '{"piece": "white knight", "move": "f3"}',
         '{"piece_type": "knight", "move": "f3"}',
@@ -86,6 +85,7 @@ def test_a_field_that_names_the_piece_decides(reply):
         "I move one of my knights. Move: f3",
         "[piece]knight[/piece][move]f3[/move]",
         "Move: f3 [Knight]",
+        "The piece I move is the knight. Move: f3",
         "Knight move: f3",
         "Knight: f3",
         "Knight\nf3",
@@ -124,6 +124,13 @@ def test_nor_does_the_pawn_capture(reply):
     assert read(TWO_CAPTURES, reply) in ("ambiguous", "Nxd5")
 
 
+def test_a_reason_casts_doubt_but_never_changes_the_move():
+    entry = {"reason": "Piece: knight", "move": "f3"}
+
+    assert read(OPEN, json.dumps(entry)) == "ambiguous"
+    assert listed(OPEN, json.dumps({"candidates": [entry, {"move": "d4"}]})) == ["d4"]
+
+
 def test_the_way_out_that_the_rejection_gives_is_read():
     reason = read_move(after(OPEN), "I will move my knight. Move: f3").reason
 
@@ -160,6 +167,7 @@ def test_the_way_out_that_the_rejection_gives_is_read():
         ("The knight on f6 attacks e4.", "f3"),
         ("It kicks the knight, so the knight must retreat.", "g3"),
         ("I want my bishop on g2.", "c3"),
+        ("My worst piece is the bishop.", "d3"),
         ("I plan to develop my bishop.", "d3"),
         ("The queen can come to b3.", "c3"),
     ],

@@ -83,10 +83,12 @@ def reply(data):
     assert board.fen() == before
     assert isinstance(read_plan(text), str)
     assert all(lesson.text for lesson in read_lessons(text))
-    # Whatever the reason says, a tidy answer means its own move.
+    # Whatever the reason says, a tidy answer means no other move, and coordinates their own.
     move = min(board.legal_moves, key=chess.Move.uci)
     tidy = json.dumps({"reason": text[:2000], "move": board.san(move)})
-    assert getattr(read_choice(board, tidy), "move", None) == move
+    assert getattr(read_choice(board, tidy), "move", move) == move
+    exact = json.dumps({"reason": text[:2000], "move": move.uci()})
+    assert getattr(read_choice(board, exact), "move", None) == move
 
 
 def book(data):

@@ -10,7 +10,7 @@ from plylab.core.read_move import TOO_LONG, read_choice
 from plylab.core.rejection import Rejection
 from plylab.core.replies import prose_cues as cues
 from plylab.core.replies.answers import CUT_OFF
-from plylab.core.replies.fields import Listed, listed_moves
+from plylab.core.replies.fields import Listed, as_remark, listed_moves
 from plylab.core.replies.loose_json import Cut, Fields, find_json, find_key, outside, whole_json
 from plylab.core.replies.named_piece import PIECE_KEY, with_named_piece
 from plylab.core.replies.notation import MOVE, read_tidy, undecorated
@@ -61,7 +61,7 @@ def read_candidates(board: chess.Board, reply: str) -> tuple[list[Candidate], li
     candidates: dict[chess.Move, Candidate] = {}
     rejections: list[Rejection] = []
     for written, reason, entry in entries[:MAX_CANDIDATES]:
-        said = entry or f"{written}\n{reason}"
+        said = entry or f"{written}\n{as_remark(reason)}"
         if isinstance(written, Cut):
             rejections.append(Rejection("no_move", CUT_OFF.reason, short_line(written)))
             continue
@@ -90,7 +90,7 @@ def _entries(reply: str) -> list[Listed]:
     prose = outside(reply, found)
     if len(loose) == 1:
         move, reason, entry = loose[0]
-        return [Listed(move, reason, f"{prose}\n{entry or move}\n{reason}")]
+        return [Listed(move, reason, f"{prose}\n{entry or move}\n{as_remark(reason)}")]
     entries = loose or _from_prose(prose)
     return [entries[0]._replace(entry=prose)] if len(entries) == 1 else entries
 

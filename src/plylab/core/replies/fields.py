@@ -1,10 +1,12 @@
 """The names that models give to the fields of an answer, and the moves in those fields."""
 
+import re
 from typing import NamedTuple
 
 from plylab.core.quoting import readable
 from plylab.core.replies.loose_json import Cut, Fields, Value
 from plylab.core.replies.placeholders import unless_placeholder
+from plylab.core.replies.text import plain
 
 FINAL_KEYS = ("finalmove", "finalanswer", "finalchoice", "correctedmove")
 MOVE_KEYS = (
@@ -37,8 +39,14 @@ def as_lines(fields: Fields) -> str:
             else [value]
         )
         if texts := [part for part in parts if isinstance(part, str)]:
-            lines.append(f"{key}:\n{' '.join(texts)}")
+            text = " ".join(texts)
+            lines.append(as_remark(text) if key in REASON_KEYS else f"{key}:\n{text}")
     return "\n".join(lines)
+
+
+def as_remark(reason: str) -> str:
+    """The reason without the marks of a field, so that nothing in it can change the move."""
+    return re.sub(r"[:=<>|—]| -", ",", plain(reason))
 
 
 def reason_in(fields: Fields) -> str:

@@ -21,9 +21,8 @@ PIECE_KEY = (
     r"(?:[ _-]?(?:type|name|moved|used|to[ _-]?move))?|from(?:[ _-]?square)?|origin"
 )
 _FIELD = re.compile(
-    rf"""(?:(?:^|[<(|,;.]|<move|(?<=[1-8]) )[-•\d.) ]{{0,6}}(?:{PIECE_KEY})"""
-    r"""(?: ?[:=>|]| -| —)|\bpiece(?: I \w+(?: \w+)?| to move)? is(?= (?:the|my|a) ))"""
-    r"""\s{0,20}["']?(?P<value>[^\n<>",;.|()]{0,40})""",
+    rf"""(?:^|[<(|,;.]|<move|(?<=[1-8]) )[-•\d.) ]{{0,6}}(?:{PIECE_KEY})"""
+    r"""(?: ?[:=>|]| -| —)\s{0,20}["']?(?P<value>[^\n<>",;.|()]{0,40})""",
     re.IGNORECASE | re.MULTILINE,
 )
 _NAME = r"(?P<piece>king|queen|rook|bishop|knight|horse|pawn)s?\b(?!'s|[ -](?:side|pawn))"
@@ -35,11 +34,12 @@ _MOVES = r"mov(?:e|es|ing)|play(?:s|ing)?|us(?:e|es|ing)|choose|pick|select|go w
 _BRINGS = (
     r"(?:(?:re)?develop|bring|put|plac|jump|retreat|reposition|rerout|activat|advanc|lift|swing"
     r"|centrali[sz]|deploy|get|tak|send|slid|hop|step)(?:e|e?s|t?ing)?(?: out| up| back)?"
-    r"|development of|with|want|time for|(?:choice|pick) is"
+    r"|development of|with|want|time for|(?:choice|pick|piece I \w+(?: \w+)?|piece to move) is"
 )
 _GOES = (
-    r"(?:(?:will|should|must|now|is|needs|has)(?: to)?(?: be)? )?(?:(?:move|jump|develop|come|hop|retreat|belong|head|land"
-    r"|step|advance|take|capture)(?:s|e?d|ing)?|go(?:es|ing)?|moving|development|out|to|it is|the piece)\b"
+    r"(?:(?:will|should|must|now|is|needs|has)(?: to)?(?: be)? )?"
+    r"(?:(?:move|jump|develop|come|hop|retreat|belong|head|land|step|advance|take|capture)"
+    r"(?:s|e?d|ing)?|go(?:es|ing)?|moving|development|out|to|it is|the piece)\b"
 )
 _MOVER = (
     re.compile(rf"\b(?:(?P<plain>{_MOVES})|{_BRINGS}) {_OWN}{_NAME}", re.IGNORECASE),
@@ -48,6 +48,7 @@ _MOVER = (
         re.IGNORECASE,
     ),
     re.compile(rf"\b(?:a|this) (?:\w+ )?{_NAME} (?:move|push|advance)\b", re.IGNORECASE),
+    re.compile(rf"^\W*(?:the|my) piece is {_OWN}{_NAME}", re.IGNORECASE),
     re.compile(r"^ ?(?P<piece>[KQRBN]) ?$"),
 )
 _LANDED = re.compile(
