@@ -30,7 +30,7 @@ def coachable(seen):
     """Plays sensibly when its prompt has the advice; without it, not at all in the gate."""
     if "plan_prompt" in seen.system:
         prompts = {f"{name}_prompt": ADVICE for name in ("plan", "candidates", "reflect")}
-        return json.dumps({"reasoning": "Careless play.", **prompts})
+        return json.dumps({"diagnosis": "Careless play.", **prompts})
     if ADVICE in seen.system:
         schema = seen.body["response_format"]["json_schema"]["schema"]
         return sim.answer("100", Request(seen.system, seen.user, 2000, schema)).text

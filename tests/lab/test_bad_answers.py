@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.lab import agent, experiment
-from tests.support.provider_server import CutOff, Refusal, default_script, in_turn
+from tests.support.provider_server import CutOff, default_script, in_turn
 
 PROBED = '{"ok": true}'
 
@@ -24,8 +24,8 @@ async def test_the_same_bad_reply_is_listed_each_time_and_then_forfeits(lab, ser
     assert {s.agent: s.forfeits for s in report.standings} == {"a": 1, "z": 0}
 
 
-async def test_a_refusal_is_a_rejected_move_even_if_it_names_one(lab, server):
-    server.script = in_turn(PROBED, Refusal('{"move": "e4"}'), '{"move": "d4"}')
+async def test_a_model_that_declines_in_an_ordinary_reply_has_given_no_move(lab, server):
+    server.script = in_turn(PROBED, "I would rather not play.", '{"move": "d4"}')
 
     await lab.run(one_move(server))
 
@@ -49,7 +49,7 @@ async def test_a_cut_off_reply_is_asked_again_with_more_room_and_does_not_count(
     await lab.run(one_move(server, tries=1))
 
     assert [seen.max_tokens for seen in server.seen[1:]] == [100, 400, 800]
-    assert "briefly" in server.seen[2].user
+    assert len({seen.user for seen in server.seen[1:]}) == 1
     assert (await lab.games())[0]["sans"] == ["e4"]
     stops = await lab.pool.fetch("SELECT stop FROM chess.calls WHERE ply = 1 ORDER BY id")
     assert [stop for (stop,) in stops] == ["cut_off", "cut_off", "end"]

@@ -38,7 +38,7 @@ async def test_a_passing_failure_is_retried_then_pauses_and_resumes(lab, server,
     report = await lab.run(pilot(**impatient))
 
     assert report.state == "paused"
-    assert "after 2 retries" in report.pause_reason
+    assert "Still failing after" in report.pause_reason
     first, _ = await lab.games()
     assert (first["result"], first["ply"]) == (None, 2)
 
@@ -63,7 +63,7 @@ async def test_a_lasting_failure_pauses_at_the_probe_before_any_game(lab, server
 
     report = await lab.run(experiment(server, agent("a"), agent("b")))
 
-    assert (report.state, len(server.seen)) == ("paused", 1)
+    assert (report.state, len(server.seen)) == ("paused", 2)
     assert {game["status"] for game in await lab.games()} == {"scheduled"}
 
 
@@ -76,7 +76,10 @@ async def test_each_model_is_probed_once_and_a_finished_experiment_spends_nothin
     assert len(server.seen) == calls
     await lab.run(experiment(server, *agents, max_plies=1, pairs=2))
 
-    assert [seen.model for seen in server.seen if station_of(seen) == "probe"] == ["a", "b"]
+    assert [seen.model for seen in server.seen if station_of(seen) == "probe"] in (
+        ["a", "b"],
+        ["b", "a"],
+    )
     assert [station_of(seen) for seen in server.seen[:2]] == ["probe", "probe"]
 
 
@@ -173,7 +176,7 @@ async def test_vanishing_calls_pause_the_run_before_they_eat_the_budget(lab, ser
     report = await lab.run(experiment(server, agent("a"), agent("b", model="local/a"), pairs=4))
 
     assert "after 5 retries" in report.pause_reason
-    assert report.spend.reserved_calls <= 8 + 5 + 1
+    assert report.spend.reserved_calls <= 8 + 5
 
 
 async def test_a_model_that_is_always_cut_off_pauses_the_run_and_its_limit_can_be_mended(

@@ -201,3 +201,35 @@ async def test_the_demo_says_what_it_leaves_out_without_stockfish(pool, no_stock
     assert set(stored.agent_ids) == {"bare", "tools", "tools+memory"}
     assert "leaves out the engine tool and the agent that evolves" in caplog.text
     assert await submit_demo(pool) == experiment_id
+
+
+async def test_a_worker_with_another_program_than_the_first_workers_plays_nothing(
+    lab, tmp_path, monkeypatch
+):
+    install(tmp_path / "first")
+    edit(install(tmp_path / "second"))
+    command = [sys.executable, "bot.py"]
+    experiment_id = await submit_for_workers(lab, duel(command=command))
+    monkeypatch.chdir(tmp_path / "first")
+    await lab.work(experiment_id)
+    monkeypatch.chdir(tmp_path)
+    await submit_for_workers(lab, duel(2, command=command))
+    monkeypatch.chdir(tmp_path / "second")
+
+    with pytest.raises(BadInput, match=r"'bot' changed from \(Bot 1, bot.py"):
+        await lab.work(experiment_id)
+
+    assert [game["status"] for game in await lab.games()] == ["finished"] * 2 + ["scheduled"] * 2
+
+
+async def test_what_the_first_release_began_without_stockfish_goes_on_as_it_began(
+    lab, no_stockfish, monkeypatch
+):
+    with monkeypatch.context() as first_release:
+        first_release.setattr(ExperimentSpec, "refuse_without_stockfish", lambda *_, **__: None)
+        await lab.run(simulated({"memory": True}))
+
+    await lab.run(simulated({"memory": True}, pairs=2))
+
+    modes = await lab.pool.fetch("SELECT mode FROM chess.debriefs")
+    assert [mode for (mode,) in modes] == ["no_engine"] * 4

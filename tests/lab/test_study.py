@@ -102,6 +102,7 @@ async def test_a_match_stops_as_soon_as_it_is_decided(lab, server, order, verdic
     server.script = lambda seen: "resign" if seen.model == "weak" else default_script(seen)
     agents = [agent("strong"), agent("weak")][::order]
     match = experiment(server, *agents, pairs=50, tries=1, match={"pairs_at_once": 1})
+    match["stop_if_unusable"] = False
 
     report = await lab.run(match)
     calls = len(server.seen)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from plylab.core.errors import BadInput
 from plylab.llm.choice import Price, Provider, Settings, choose
 from plylab.llm.model import Usage
+from plylab.llm.room import Room
 from tests.support.provider_rules import LIST_PRICES, charge
 
 CLAUDES = [model for model in LIST_PRICES if model.startswith("claude")]
@@ -162,7 +163,8 @@ def test_ollama_host_is_read_in_all_its_forms(host, url):
 def test_room_suits_the_model(model, settings, room):
     choice = chosen(model, **settings)
 
-    assert (choice.max_tokens, choice.max_room) == room
+    rooms = Room(choice)
+    assert (rooms.after(0), rooms.after(room[1] - 1), rooms.after(room[1])) == (*room, None)
     assert len({choice, chosen(model, **settings)}) == 1
 
 

@@ -71,11 +71,7 @@ async def test_the_program_gets_no_settings_tools_folder_or_key(claude):
         (Status(529, "API Error: Overloaded"), "passing", "Overloaded"),
         (Status(400, "Prompt is too long"), "too_long", "too long"),
         (Exit(1, "error: unknown option '--safe-mode'"), "lasting", "claude update"),
-        (
-            Result({"subtype": "error_max_structured_output_retries", "errors": ["Gave up"]}),
-            "passing",
-            "Gave up",
-        ),
+        (Status(400, "API Error: 400 Bad request"), "no_answer", "Bad request"),
     ],
 )
 async def test_each_failure_is_sorted_and_costs_what_was_billed(claude, answer, kind, hint):
@@ -85,6 +81,23 @@ async def test_each_failure_is_sorted_and_costs_what_was_billed(claude, answer, 
         await reach(claude).complete(ASK)
 
     assert (caught.value.kind, caught.value.cost_usd) == (kind, claude.bill_usd)
+
+
+@pytest.mark.parametrize(
+    ("answer", "stop"),
+    [
+        (Result({"subtype": "error_max_structured_output_retries", "is_error": True}), "broken"),
+        (Status(400, "API Error: Claude Code is unable to respond to this request."), "refusal"),
+        (Result({"stop_reason": "pause_turn", "result": "e4"}), "broken"),
+        (Result({"result": ""}), "empty"),
+    ],
+)
+async def test_a_result_with_no_answer_concerns_that_call_alone(claude, answer, stop):
+    claude.script = in_turn(answer)
+
+    reply = await reach(claude).complete(ASK)
+
+    assert (reply.stop, reply.cost_usd) == (stop, claude.bill_usd)
 
 
 async def test_a_program_that_dies_has_an_unknown_cost(claude):

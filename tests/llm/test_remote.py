@@ -14,8 +14,10 @@ from plylab.llm.model import CallFailed, Request, Usage
 from plylab.llm.providers import open_model, require_access
 from tests.support.provider_rules import LIST_PRICES
 from tests.support.provider_server import (
+    BrokenOff,
     CutOff,
     Drop,
+    Edited,
     ErrorIn200,
     Hang,
     ProviderServer,
@@ -90,18 +92,15 @@ async def failure(model, request=ASK):
 
 @pytest.mark.parametrize("name", EVERY)
 async def test_recorded_cost_equals_the_servers_bill(server, reach, name):
-    server.script = in_turn(CutOff('{"mo'), Refusal(), "Kg7 ♚", ErrorIn200(billed=True))
+    server.script = in_turn(CutOff('{"mo'), Refusal(), "Kg7 ♚", Stopped("abort", "I"))
     model = reach(name)
 
-    replies = [await model.complete(ASK) for _ in range(3)]
-    failed = await failure(model)
-    replies.append(await model.complete(ASK))
+    replies = [await model.complete(ASK) for _ in range(5)]
 
-    assert [reply.stop for reply in replies] == ["cut_off", "refusal", "end", "end"]
+    assert [reply.stop for reply in replies] == ["cut_off", "refusal", "end", "broken", "end"]
     assert replies[2].text == "Kg7 ♚"
-    assert json.loads(replies[3].text)["move"] in ("Kg7", "Kg8")
-    assert failed.kind == "passing"
-    costs = [outcome.cost_usd for outcome in (*replies, failed)]
+    assert json.loads(replies[4].text)["move"] in ("Kg7", "Kg8")
+    costs = [reply.cost_usd for reply in replies]
     assert sum(costs) == server.bill_usd > 0
     assert max(costs) <= model.ceiling_usd(ASK)
     assert {(s.system, s.user, s.max_tokens) for s in server.seen} == {(ASK.system, ASK.user, 500)}
@@ -170,9 +169,13 @@ async def test_each_error_is_sorted_and_sent_only_once(server, reach, name):
             Status(500, "Context size has been exceeded."),
             Raw("<html>Bad gateway</html>", 502),
             ErrorIn200(429),
+            Status(400, "Grammar compilation timed out."),
+            Status(403, "Moderation is unavailable."),
         ],
+        "no_answer": [Status(400, "Provider returned error"), Status(422)],
         "lasting": [
-            *(Status(code) for code in (400, 401, 402, 403, 404)),
+            *(Status(code) for code in (401, 402, 403, 404)),
+            Status(400, "API key not valid. Please pass a valid API key."),
             Status(403, "This account has been flagged for review."),
             Status(429, "Limit reached.", "enforced_spend_limit_reached"),
             Status(429, "You exceeded your current quota.", "insufficient_quota"),
@@ -188,6 +191,7 @@ async def test_each_error_is_sorted_and_sent_only_once(server, reach, name):
             Status(400, "request (5000 tokens) exceeds the available context size (4096 tokens)"),
             Raw({"message": "This model's maximum context length is 4096 tokens."}, 400),
             Raw({"error": "the input length exceeds the context length"}, 400),
+            Raw({"error": "prompt too long; exceeded max context length by 12 tokens"}, 400),
         ],
     }
     model = reach(name)
@@ -203,8 +207,8 @@ async def test_each_error_is_sorted_and_sent_only_once(server, reach, name):
 
 @pytest.mark.parametrize("name", BOTH)
 async def test_a_broken_reply_passes_and_its_cost_is_unknown(server, reach, name):
-    bodies = ["", "<html>Hello</html>", '{"choices": [', [], {}, {"choices": []}, {"choices": [7]}]
-    faults = [Drop(), Status(504), *map(Raw, bodies), Raw({"choices": None, "usage": "none"})]
+    bodies = ["", "<html>Hello</html>", '{"choices": [', []]
+    faults = [Drop(), Status(504), BrokenOff(), *map(Raw, bodies)]
     server.script = in_turn(*faults)
     model = reach(name)
 
@@ -244,21 +248,12 @@ async def test_a_server_that_is_down_bills_nothing(reach, name):
     assert url in str(failed)
 
 
-@pytest.mark.parametrize(
-    ("name", "answer", "kind"),
-    [
-        (ANTHROPIC, Stopped("model_context_window_exceeded", "I think"), "too_long"),
-        (ANTHROPIC, Stopped("schema_enforcement_failed", '{"move": "Kg7"}'), "passing"),
-        (OPENROUTER, Stopped("stop", None), "passing"),
-        (OPENROUTER, Stopped("error", '{"move": "Kg7"}'), "passing"),
-    ],
-)
-async def test_a_billed_failure_carries_its_cost(server, reach, name, answer, kind):
-    server.script = in_turn(answer)
+async def test_a_billed_failure_carries_its_cost(server, reach):
+    server.script = in_turn(ErrorIn200(billed=True))
 
-    failed = await failure(reach(name))
+    failed = await failure(reach(OPENROUTER))
 
-    assert failed.kind == kind
+    assert failed.kind == "passing"
     assert failed.cost_usd == server.bill_usd > 0
 
 
@@ -332,6 +327,143 @@ async def test_a_refused_schema_is_stepped_down_once_for_all_calls(server, reach
 
     assert asked(server.seen[0]) == "json_schema"
     assert [asked(seen) for seen in server.seen[learned:]] == [takes]
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_a_format_is_kept_after_one_refusal_and_for_good_once_answered(server, reach, name):
+    refused = Status(400, "The schema could not be compiled.")
+    server.script = in_turn(refused, "Kg7", refused, refused)
+    model = reach(name)
+
+    first = await model.complete(ASK)
+    kinds = [(await failure(model)).kind for _ in range(2)]
+
+    assert kinds == ["no_answer", "no_answer"]
+    assert (await model.complete(ASK)).reply_format == first.reply_format != "text"
+    assert len({json.dumps(seen.body) for seen in server.seen}) == 1
+
+
+async def test_bounds_are_sent_where_a_server_takes_them(server, reach):
+    def bounded(seen):
+        return "maxLength" in json.dumps(seen.body)
+
+    assert (await reach(CHAT).complete(ASK)).reply_format == "bounded_schema"
+    assert bounded(server.seen[-1])
+    server.script = lambda seen: Status(400, "maxLength: not allowed") if bounded(seen) else "Kg7"
+
+    assert (await reach(CHAT).complete(ASK)).reply_format == "json_schema"
+
+
+async def test_anthropic_is_streamed_and_a_server_may_answer_whole(server, reach):
+    thought = {"type": "thinking", "thinking": "The rook gives check."}
+    whole = {"content": [{"type": "text", "text": "Kg8"}], "stop_reason": "end_turn"}
+    server.script = in_turn(Edited(lambda body: body["content"].insert(0, thought)), Raw(whole))
+    model = reach(ANTHROPIC)
+
+    streamed, plain = await model.complete(ASK), await model.complete(ASK)
+
+    assert server.seen[0].body["stream"]
+    assert (streamed.text, streamed.thinking) == (
+        default_script(server.seen[0]),
+        thought["thinking"],
+    )
+    assert (plain.text, plain.stop) == ("Kg8", "end")
+
+
+async def test_an_error_in_mid_stream_passes_and_may_have_been_billed(server, reach):
+    start = {"type": "message_start", "message": {"usage": {"input_tokens": 9}}}
+    error = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+    server.script = in_turn(Raw("".join(f"data: {json.dumps(e)}\r\n\r\n" for e in (start, error))))
+
+    failed = await failure(reach(ANTHROPIC))
+
+    assert (failed.kind, failed.cost_usd) == ("passing", None)
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_a_silent_connection_is_kept_alive(reach, name, monkeypatch):
+    options, set_option = [], socket.socket.setsockopt
+
+    def noting(self, *option):
+        options.append(option)
+        set_option(self, *option)
+
+    monkeypatch.setattr(socket.socket, "setsockopt", noting)
+    await reach(name).complete(ASK)
+
+    assert (socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 30) in options
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "factor"),
+    [
+        (ANTHROPIC, lambda body: body["usage"].update(inference_geo="us"), "1.1"),
+        (ANTHROPIC, lambda body: body["usage"].update(inference_geo="global"), "1"),
+        (OPENAI, lambda body: body.update(service_tier="priority"), "2"),
+        (OPENAI, lambda body: body.update(service_tier="flex"), "0.5"),
+        (CHAT, lambda body: body.update(service_tier="flex"), "1"),
+    ],
+)
+async def test_a_region_or_service_tier_is_priced_and_reserved(server, reach, name, edit, factor):
+    server.script = in_turn(Edited(edit, CutOff()))
+    model, long = reach(name), Request("", "Go on.", 60_000)
+
+    reply = await model.complete(long)
+
+    assert model.ceiling_usd(long) >= reply.cost_usd == server.bill_usd * Decimal(factor)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "output"), [(0, 0), (0, 50), (1, 50), (1600, 0), (2 * 10**9, 50), (1600, 5000)]
+)
+@pytest.mark.parametrize("name", [ANTHROPIC, CHAT])
+async def test_usage_that_cannot_be_true_is_unknown(server, reach, name, prompt, output):
+    usage = {"input_tokens": prompt, "output_tokens": output}
+    usage |= {"prompt_tokens": prompt, "completion_tokens": output}
+    server.script = in_turn(Edited(lambda body: body.update(usage=usage)))
+
+    reply = await reach(name).complete(ASK)
+
+    assert (reply.stop, reply.usage, reply.cost_usd) == ("end", None, None)
+
+
+@pytest.mark.parametrize("claimed", [0, 12_000])
+async def test_a_charge_that_cannot_be_true_gives_way_to_the_tokens(server, reach, claimed):
+    server.script = in_turn(Edited(lambda body: body["usage"].update(cost=claimed)))
+
+    reply = await reach(OPENROUTER).complete(ASK)
+
+    assert reply.cost_usd == server.bill_usd / Decimal("1.1")
+
+
+async def test_reasoning_billed_beyond_the_limit_is_believed(server, reach):
+    hidden = Edited(lambda body: body["usage"].update(total_tokens=5000), "Kg7")
+    server.script = in_turn(hidden)
+
+    reply = await reach(CHAT).complete(ASK)
+
+    assert (reply.stop, reply.usage.prompt_tokens + reply.usage.output_tokens) == ("end", 5000)
+
+
+@pytest.mark.parametrize(("name", "read"), [(OLLAMA, 1026), (OLLAMA, 700), (CHAT, 1024)])
+async def test_a_prompt_that_the_server_shortened_is_too_long(server, reach, name, read):
+    usage = {"prompt_tokens": read, "completion_tokens": 60}
+    server.script = in_turn(Edited(lambda body: body.update(usage=usage)))
+
+    failed = await failure(reach(name))
+
+    assert failed.kind == "too_long"
+    assert "OLLAMA_CONTEXT_LENGTH" in str(failed)
+
+
+async def test_openrouters_hosts_can_be_pinned(server, reach):
+    await reach(OPENROUTER, hosts=("together",), quantizations=("fp8",)).complete(ASK)
+
+    routing = server.seen[0].body["provider"]
+    assert (routing["order"], routing["allow_fallbacks"]) == (["together"], False)
+    assert routing["quantizations"] == ["fp8"]
+    with pytest.raises(BadInput, match="hosts: only OpenRouter"):
+        reach(CHAT, hosts=("together",))
 
 
 async def test_a_gateway_that_wants_the_newer_limit_field_gets_it(server, reach):

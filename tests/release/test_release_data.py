@@ -1,6 +1,7 @@
 """What users stored with the first release still opens, resumes and replays."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from plylab.cli.main import _build
 from plylab.store.embedded import EmbeddedServer
 from tests.conftest import THROWAWAY
 from tests.support.cli import Cli
+from tests.support.provider_server import ProviderServer
 
 DATA = Path(__file__).with_name("data")
 RECORDED = json.loads((DATA / "recorded.json").read_text())
@@ -73,7 +75,7 @@ def assert_as_recorded(env, name):
     assert name in plylab(env, "report", name)
 
 
-@pytest.mark.parametrize("name", [name for name in RECORDED if name != "paused"])
+@pytest.mark.parametrize("name", [name for name in RECORDED if name not in ("paused", "faulted")])
 def test_a_restored_experiment_has_its_results_and_costs_and_replays(restored, name):
     assert_as_recorded(restored, name)
 
@@ -114,6 +116,34 @@ def test_the_paused_experiment_finishes_without_buying_a_reply_again(restored, t
     assert bought
     assert bought.isdisjoint(unused)
     assert json.loads(plylab(restored, "replay", "paused", "--json"))["matches"]
+
+
+def test_games_lost_to_providers_are_counted_and_reopened_only_when_asked(restored, tmp_path):
+    before = rows(restored, "faulted", "games")
+    found = json.loads(plylab(restored, "report", "faulted", "--json"))["providers"]
+    faulted = {game["number"] for game in found["faulted_games"]}
+    faults = {game["fault"] for game in found["faulted_games"]}
+    assert faults == {"empty", "refused by the provider", "cut off"}
+    assert len([game for game in before if game["termination"] == "forfeit"]) == len(faulted) + 1
+    assert "reopen" in plylab(restored, "report", "faulted")
+    assert_as_recorded(restored, "faulted")
+
+    assert f"Reopened {len(faulted)} games" in plylab(restored, "reopen", "faulted")
+    with ProviderServer() as server:
+        file = tmp_path / "faulted.toml"
+        text = (DATA / file.name).read_text()
+        file.write_text(re.sub(r"http://127.0.0.1:\d+", server.url, text))
+        done = Cli(tmp_path, restored)("run", file)
+
+    assert done.returncode == 0, done.stderr
+    for old, game in zip(before, rows(restored, "faulted", "games"), strict=True):
+        if old["number"] in faulted:
+            assert game["termination"] == "ply_limit"
+            assert game["moves"].startswith(old["moves"])
+        else:
+            assert only(GAME, game) == only(GAME, old)
+    assert json.loads(plylab(restored, "replay", "faulted", "--json"))["matches"]
+    assert "No game" in plylab(restored, "reopen", "faulted")
 
 
 def test_the_slice_file_and_the_restored_slice_hold_the_same_lessons(restored, empty):

@@ -64,6 +64,7 @@ def _flags():
     parser = argparse.ArgumentParser(allow_abbrev=False)
     for name in ("-p", "--strict-mcp-config", "--safe-mode", "--no-session-persistence", "--bare"):
         parser.add_argument(name, action="store_true")
+    parser.add_argument("--verbose", action="store_true")
     asking = ("--model", "--effort", "--json-schema", "--system-prompt", "--system-prompt-file")
     for name in (*asking, "--output-format", "--tools", "--setting-sources", "--max-budget-usd"):
         parser.add_argument(name)
@@ -76,6 +77,7 @@ class FakeClaude:
     def __init__(self, folder, script=default_script):
         self.script = script
         self.seen = []
+        self.rate_limit = {"status": "allowed", "overageStatus": "rejected"}
         self.bill_usd = Decimal(0)
         self.folder = Path(folder) / "fake claude"
         self.path = f"{self.folder}{os.pathsep}{os.environ['PATH']}"
@@ -134,7 +136,18 @@ class FakeClaude:
             return answer.status, answer.stdout, answer.stderr
         result = self._result(seen, answer)
         result = {name: value for name, value in result.items() if value is not None}
-        return int(result["is_error"]), json.dumps(result), ""
+        events = [
+            {"type": "system", "subtype": "init"},
+            {"type": "assistant", "message": {"model": seen.model}},
+            {"type": "rate_limit_event", "rate_limit_info": self.rate_limit},
+            result,
+        ]
+        streamed = flags.output_format == "stream-json" and flags.verbose
+        return (
+            int(result["is_error"]),
+            "\n".join(map(json.dumps, events[0 if streamed else 3 :])),
+            "",
+        )
 
     def _result(self, seen, answer):
         result = {"type": "result", "subtype": "success", "is_error": False, "num_turns": 1}

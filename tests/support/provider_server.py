@@ -96,6 +96,19 @@ class Drop:
 
 
 @dataclass
+class Edited:
+    """A billed reply, `answer` or the default script's, whose body `edit` changes in place."""
+
+    edit: object
+    answer: object = None
+
+
+@dataclass
+class BrokenOff:
+    """A billed reply whose connection closes half way through its body."""
+
+
+@dataclass
 class Raw:
     """Exactly this body (JSON unless it is text). Not billed."""
 
@@ -233,7 +246,18 @@ class ProviderServer:
             case ErrorIn200(code, message, billed=False):
                 return _error(seen, Status(code, message), status=200)
         reply = self._message if seen.api == "anthropic" else self._completion
-        return web.json_response(reply(seen, *_written(seen, answer)))
+        inner = answer.answer if isinstance(answer, Edited) else answer
+        if inner is None or isinstance(inner, BrokenOff):
+            inner = default_script(seen)
+        body = reply(seen, *_written(seen, inner))
+        if isinstance(answer, Edited):
+            answer.edit(body)
+        streamed = seen.body.get("stream")
+        sent = "".join(message_events(body)) if streamed else json.dumps(body)
+        if isinstance(answer, BrokenOff):
+            sent = sent[: len(sent) // 2]
+        kind = "text/event-stream" if streamed else "application/json"
+        return web.Response(text=sent, content_type=kind)
 
     def _objection(self, seen):
         given = seen.headers.get("authorization", "").removeprefix("Bearer ")
@@ -319,6 +343,32 @@ class ProviderServer:
             "choices": [choice],
             "usage": usage,
         }
+
+
+def message_events(message):
+    """The message as the Messages API streams it."""
+
+    def event(kind, **fields):
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+    usage = message.get("usage")
+    start = message | {"content": [], "stop_reason": None}
+    yield event("message_start", message=start | {"usage": usage and usage | {"output_tokens": 1}})
+    yield event("ping")
+    for index, block in enumerate(message["content"]):
+        kind = block["type"]
+        if kind == "tool_use":
+            empty, whole = {"input": {}}, json.dumps(block["input"])
+            delta, name = "input_json_delta", "partial_json"
+        else:
+            empty, whole, delta, name = {kind: ""}, block[kind], f"{kind}_delta", kind
+        yield event("content_block_start", index=index, content_block=block | empty)
+        for piece in (whole[:9], whole[9:]):
+            yield event("content_block_delta", index=index, delta={"type": delta, name: piece})
+        yield event("content_block_stop", index=index)
+    output = usage and {"output_tokens": usage.get("output_tokens")}
+    yield event("message_delta", delta={"stop_reason": message["stop_reason"]}, usage=output)
+    yield event("message_stop")
 
 
 def _read(request, body):

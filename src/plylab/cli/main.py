@@ -15,7 +15,17 @@ from plylab.core.errors import PlylabError
 # Each module has a `command`: a function, or a Typer for a group. Heavy imports stay inside it.
 GROUPS = {
     "Play": ("demo", "init", "plan", "run", "calibrate", "uci"),
-    "Operate": ("submit", "worker", "serve", "status", "pause", "resume", "stop"),
+    "Operate": (
+        "submit",
+        "worker",
+        "serve",
+        "status",
+        "pause",
+        "resume",
+        "stop",
+        "reopen",
+        "settle",
+    ),
     "Results": ("report", "export", "import", "grade", "replay", "costs", "memory", "prompts"),
     "Openings": ("coach", "theory"),
     "Set-up": ("doctor", "db"),

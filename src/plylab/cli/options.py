@@ -18,7 +18,7 @@ class Via(StrEnum):
     ANTHROPIC = "anthropic"
 
 
-def _dollars(text: str) -> float:
+def parse_dollars(text: str) -> float:
     # A comma is refused: 1,500 means two different amounts to different people.
     if found := re.fullmatch(r"\$?([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)", text.strip()):
         return float(found[1])
@@ -39,7 +39,7 @@ BudgetOption = Annotated[
     typer.Option(
         "--budget",
         metavar="USD",
-        parser=_dollars,
+        parser=parse_dollars,
         help="The most that the experiment may spend in all, in place of the file's total_usd.",
     ),
 ]

@@ -14,6 +14,7 @@ from plylab.cli.console import stderr
 from plylab.results.report import Report, load_report
 from plylab.results.terminal.report import standings_table
 from plylab.results.text import dollars, roughly
+from plylab.store.games import count_plies
 from plylab.store.pool import OUTAGES, Pool
 
 REFRESH_S = 1
@@ -21,9 +22,10 @@ REFRESH_S = 1
 LOG_EVERY_S = 15
 
 
-def status_line(report: Report, finished_here: int, elapsed_s: float) -> str:
+def status_line(report: Report, plies: int, finished_here: int, elapsed_s: float) -> str:
     """Time left assumes the pace of this run so far."""
     parts = [f"{report.name}: {report.games_finished} of {report.games_scheduled} games"]
+    parts.append(f"{plies:,} {'ply' if plies == 1 else 'plies'}")
     spent = "cost unknown" if report.cost_usd is None else f"{dollars(report.cost_usd)} spent"
     parts.append(spent if report.total_usd is None else f"{spent} of {dollars(report.total_usd)}")
     if report.spend.reserved_usd:
@@ -44,7 +46,10 @@ async def _follow(pool: Pool, experiment_id: int, live: Live | None) -> None:
             report = await load_report(pool, experiment_id)
             if finished_before is None:
                 finished_before = report.games_finished
-            line = status_line(report, report.games_finished - finished_before, asked_at - started)
+            plies = await count_plies(pool, experiment_id)
+            line = status_line(
+                report, plies, report.games_finished - finished_before, asked_at - started
+            )
             if live:
                 bar = ProgressBar(report.games_scheduled, report.games_finished, width=40)
                 live.update(Group(standings_table(report), Text(line), bar), refresh=True)

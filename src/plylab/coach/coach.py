@@ -13,8 +13,9 @@ from plylab.coach.speaker import NO_MODEL, Speaker
 from plylab.coach.spec import CoachSpec
 from plylab.core.errors import BadInput, Paused
 from plylab.llm.choice import ModelChoice
-from plylab.llm.metering import Meter, Patience, ProviderLimits
+from plylab.llm.metering import Meter, ProviderLimits
 from plylab.llm.providers import open_model
+from plylab.llm.retries import Patience
 from plylab.llm.voice import MeteredVoice
 from plylab.store import workers
 from plylab.store.ledger import Account, Accounts

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    """A call about to be sent. `key` is the same only for the very same asking."""
+    """A call about to be sent. `key` is the same only for the same asking, whatever its room."""
 
     key: str
     agent_id: int
@@ -39,17 +39,28 @@ class Outcome:
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
     output_tokens: int | None = None
+    finish: str | None = None
+    answered_by: str | None = None
+    host: str | None = None
+    reply_format: str | None = None
+    extra_usage: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
+    """A reply that is complete, or was `cut_off` at `room` tokens.
+
+    `refused` is only ever replayed: Plylab 0.1 stored a provider's refusal as an answer.
+    """
+
     text: str
     refused: bool = False
     cut_off: bool = False
+    room: int = 0
 
     @classmethod
-    def stopped(cls, text: str, stop: str) -> "Answer":
-        return cls(text, refused=stop == "refusal", cut_off=stop == "cut_off")
+    def stopped(cls, text: str, stop: str, room: int = 0) -> "Answer":
+        return cls(text, refused=stop == "refusal", cut_off=stop == "cut_off", room=room)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,7 @@
 """Errors that people see. Each message names the cause and what to do next."""
 
+from decimal import Decimal
+
 
 class PlylabError(Exception):
     """Shown as its message alone, with no traceback."""
@@ -20,7 +22,15 @@ class Paused(PlylabError):
     passing = False
 
 
-class ProviderUnavailable(Paused):
+class ModelStopped(Paused):
+    """One model cannot be called. Its games wait, and the others go on."""
+
+    def __init__(self, message: str, model: str) -> None:
+        super().__init__(message)
+        self.model = model
+
+
+class ProviderUnavailable(ModelStopped):
     """An outage, which may well be over in a while."""
 
     passing = True
@@ -34,8 +44,16 @@ class SetAside(PlylabError):
     """One game cannot go on. It keeps its moves and gets no result; the others continue."""
 
 
+class NoAnswer(SetAside):
+    """The provider gave no complete reply to this one request. The message quotes its words."""
+
+
 class CapReached(SetAside):
-    """The next call could pass the cap on one move, or on one game."""
+    """The next call could pass the cap on one move or game, which leaves only `left_usd`."""
+
+    def __init__(self, message: str, left_usd: Decimal = Decimal(0)) -> None:
+        super().__init__(message)
+        self.left_usd = left_usd
 
 
 class ClaimLost(Exception):

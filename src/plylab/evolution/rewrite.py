@@ -60,8 +60,7 @@ async def rewrite(
             answer = await voice.ask(question)
         except SetAside as error:
             return Rewrite(present, "", str(error))
-        unusable = answer.refused or answer.cut_off
-        written = _read("" if unusable else answer.text, present, training)
+        written = _read("" if answer.cut_off else answer.text, present, training)
         if written.fault is None:
             break
         sections.append(f"Your last answer could not be used: {written.fault}. Answer again.")
@@ -69,12 +68,12 @@ async def rewrite(
 
 
 def _read(reply: str, present: Instructions, training: Sequence[Position]) -> Rewrite:
-    texts = read_texts(reply, ["reasoning", *(f"{name}_prompt" for name in THINKING_STATIONS)])
+    texts = read_texts(reply, ["diagnosis", *(f"{name}_prompt" for name in THINKING_STATIONS)])
     new = {
         name: unlabelled(storable(texts.get(f"{name}_prompt", ""))).strip() or present[name]
         for name in present
     }
-    reasoning = one_line(texts.get("reasoning", ""), REASONING_LIMIT)
+    reasoning = one_line(texts.get("diagnosis", ""), REASONING_LIMIT)
     if new == present:
         return Rewrite(new, reasoning, "it changes nothing")
     faults = (fault_in(text, training) for name, text in new.items() if text != present[name])

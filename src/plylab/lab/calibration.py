@@ -28,7 +28,7 @@ DEFAULT_PAIRS = 5
 MOST_PAIRS = 1000
 
 _INHERITED = {"tries", "out_of_tries", "concurrency", "retries", "retry_wait_s"}
-_INHERITED |= {"grading", "tools", "prices", "limits"}
+_INHERITED |= {"grading", "tools", "prices", "limits", "stop_if_unusable"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,7 +49,7 @@ async def debrief(
         derive_seed(seed, game.seed, "debrief", color),
     )
     answer = await voice.ask(question)
-    written = [] if answer.refused else read_lessons(answer.text)
+    written = read_lessons(answer.text)
     lessons = [_lesson(lesson, opponent, positions, errors) for lesson in written]
     return list(dict.fromkeys(filter(None, lessons)))[:MOST_LESSONS]
 

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from plylab.core.errors import ClaimLost, Paused
+from plylab.core.errors import ClaimLost, Paused, SetAside
 from plylab.core.quoting import one_line
 from plylab.lab.stopping import Stop, unless
 from plylab.lab.tournament import Tournament
-from plylab.store import experiments, games
+from plylab.store import experiments, first_moves, games, holds
 from plylab.store.outage import patiently, wait_a_moment
 from plylab.store.pool import OUTAGES, Pool, is_outage
 from plylab.store.queue import Job, Queue
@@ -70,7 +70,7 @@ class Shift:
 
     async def _take_and_do(self) -> None:
         await patiently(self._tournament.record_versions)
-        await patiently(self._tournament.probe)
+        await patiently(self._tournament.require_probes)
         while True:
             try:
                 if not await self._look_around():
@@ -119,7 +119,9 @@ class Shift:
                     if job.kind != "game":
                         raise Paused(f"The job for {what} keeps crashing: {cause}") from error
                     game = await games.load_game(self._pool, job.ids[0])
-                    return await self._tournament.set_aside(game, f"it keeps crashing: {cause}")
+                    return await self._tournament.set_aside(
+                        game, SetAside(f"it keeps crashing: {cause}")
+                    )
 
     async def _collect(self) -> None:
         if not self._doing:
@@ -140,9 +142,18 @@ class Shift:
 
     async def _more_to_come(self) -> bool:
         """With nothing ready: whether to wait for more."""
-        if await self._tournament.has_more_to_come():
+        if await first_moves.allow_waiting_forfeits(self._pool, self._experiment_id):
             return True
         progress = await experiments.progress(self._pool, self._experiment_id)
+        held = await holds.held(self._pool, self._experiment_id)
+        if held and progress.state != "finished":
+            if any(each.due for each in held):
+                return True
+            pause = Paused(" ".join(each.reason for each in held))
+            pause.passing = any(each.probe_at for each in held)
+            raise pause
+        if await self._tournament.has_more_to_come():
+            return True
         if count := progress.games_set_aside:
             raise Paused(
                 f"{count} {'game is' if count == 1 else 'games are'} set aside, and nothing else "

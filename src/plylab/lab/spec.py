@@ -85,6 +85,7 @@ class ExperimentSpec(Table):
     max_plies: int = Field(400, ge=1, le=10_000)
     tries: int = Field(3, ge=1, le=100)
     out_of_tries: Literal["forfeit", "random"] = "forfeit"
+    stop_if_unusable: bool = True
     concurrency: int = Field(8, ge=1, le=10_000)
     retries: int = Field(5, ge=0, le=1000)
     retry_wait_s: float = Field(1.0, ge=0)
@@ -214,10 +215,6 @@ class ExperimentSpec(Table):
                 rounds.append(number)
                 games = 0
         return rounds
-
-    def require_grading(self, available: bool) -> None:
-        if not available:
-            self.refuse_without_stockfish()
 
     def refuse_without_stockfish(self, except_for: Collection[str] = ()) -> None:
         """Raise `BadInput` if anything, apart from these agents, would be changed by its lack."""

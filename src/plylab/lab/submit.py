@@ -25,6 +25,7 @@ from plylab.store import experiments, generations, submissions
 from plylab.store.control import is_stopped, resume_calibrations
 from plylab.store.games import reopen_set_aside
 from plylab.store.matches import arrange_match, is_decided
+from plylab.store.model_facts import forget_unplayed_models
 from plylab.store.pool import Connection, Pool
 from plylab.store.provenance import forget_unplayed_programs, programs_of, record_version
 from plylab.store.slices import is_frozen
@@ -72,6 +73,7 @@ async def submit(
             await add_missing_games(conn, experiment_id, so_far, book)
         await _give_prompts(conn, stored, spec)
         await arrange_learning(conn, experiment_id, so_far)
+        await forget_unplayed_models(conn, experiment_id)
         await reopen_set_aside(conn, experiment_id)
         if (await experiments.progress(conn, experiment_id)).state != "finished":
             refuse_impossible_cap(spec)

@@ -1,7 +1,7 @@
 """The work that an experiment's jobs stand for: games, and the learning between them."""
 
-import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
 from uuid import UUID
@@ -9,7 +9,7 @@ from uuid import UUID
 import chess
 
 from plylab.core.calls import Ledger
-from plylab.core.errors import Paused, SetAside
+from plylab.core.errors import ModelStopped, Paused, SetAside
 from plylab.core.quoting import one_line
 from plylab.engine.pool import EngineFailed
 from plylab.grading.background import keep_grading
@@ -17,32 +17,33 @@ from plylab.grading.grader import open_grader
 from plylab.lab.adjudication import Adjudicator, adjudicator
 from plylab.lab.commentary import Commentary
 from plylab.lab.evolving import Evolving
+from plylab.lab.first_moves import FirstMoves, GameWaits
 from plylab.lab.learning import Learning
 from plylab.lab.match import look_at_match
+from plylab.lab.probes import Probes
+from plylab.lab.programs import require_same_program, require_stockfish
 from plylab.lab.referee import Referee, Side
 from plylab.lab.seating import Seating
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.version import code_version
-from plylab.llm.metering import Patience, ProviderLimits, Purpose
-from plylab.llm.model import Request
-from plylab.pipeline import schemas
+from plylab.llm.metering import ProviderLimits
+from plylab.llm.retries import Patience
 from plylab.pipeline.talk import TableTalk
 from plylab.pipeline.tools.toolbox import Toolshed
 from plylab.players.roster import Agent, HouseRules, Roster, Seat
 from plylab.players.spec import AgentSpec
-from plylab.store import games
+from plylab.store import games, holds
 from plylab.store.journal import Journal
-from plylab.store.leases import leased
 from plylab.store.ledger import Accounts
+from plylab.store.model_facts import ModelFacts
 from plylab.store.provenance import record_version
 from plylab.store.queue import Job, Pace
 from plylab.store.schedules import load_schedule
 
 log = logging.getLogger(__name__)
 
-# So many games set aside with none finished between them is a fault in the settings.
+# So many of one model's games set aside, with none finished between, is a fault in its settings.
 SET_ASIDE_IN_A_ROW = 8
-PROBE_LOOK_S = 0.2
 
 
 def house_rules(spec: ExperimentSpec) -> HouseRules:
@@ -71,14 +72,16 @@ class Tournament:
         self._accounts = accounts
         self._journal = journal
         self._env = env
-        self._set_aside_in_a_row = 0
+        self._set_aside_in_a_row: Counter[str] = Counter()
         agents = [
             Agent(agent_ids[a.name], a, spec.model_of(a), spec.known_as(a)) for a in spec.agents
         ]
         rules = house_rules(spec)
         self._grader = grader = open_grader(pool, spec.grading, env)
-        spec.require_grading(grader is not None)
-        self.roster = Roster({agent.id: agent for agent in agents}, rules, env)
+        facts = ModelFacts(pool, accounts.experiment_id)
+        self.roster = Roster({agent.id: agent for agent in agents}, rules, env, facts)
+        self._probes = Probes(self.roster, accounts)
+        self._first_moves = FirstMoves(pool)
         self._toolshed = Toolshed(spec.tools, pool, env, grader.evaluator if grader else None)
         self._learning = Learning(pool, grader, spec.seed)
         self._seating = Seating(pool, self.roster, self._learning, self._toolshed)
@@ -101,7 +104,14 @@ class Tournament:
         return bool(schedule and schedule.next_at)
 
     async def record_versions(self) -> None:
-        """Each worker records its own code and engine, as they may differ between machines."""
+        """Each worker records its own code and engine, as they may differ between machines.
+
+        Raises `BadInput` if this machine's engines would change an agent.
+        """
+        await require_stockfish(self._pool, self.spec, self._env)
+        if not self.spec.for_visitors:
+            for agent_id, player in self.roster.engines.items():
+                await require_same_program(self._pool, agent_id, player)
         experiment_id = self._accounts.experiment_id
         await record_version(self._pool, experiment_id, "code", code_version())
         if self._grader:
@@ -109,55 +119,46 @@ class Tournament:
                 engine = await self._grader.evaluator.name()
                 await record_version(self._pool, experiment_id, "engine", engine)
 
-    async def probe(self) -> None:
-        """One tiny call to each model proves its key and settings.
-
-        Later runs reuse it, and so do workers that start together, since they take turns.
-        """
-        while True:
-            async with leased(self._pool, f"probes {self._accounts.experiment_id}") as held:
-                if held:
-                    return await self._probe_models()
-            await asyncio.sleep(PROBE_LOOK_S)
-
-    async def _probe_models(self) -> None:
-        ledger = await self._accounts.for_probes()
-        asked = set()
-        for agent in self.roster.agents.values():
-            if agent.model is None or agent.model in asked:
-                continue
-            asked.add(agent.model)
-            request = Request(
-                "This is a connection test.",
-                'Reply with {"ok": true}',
-                agent.model.max_tokens,
-                schemas.PROBE,
-            )
-            meter = self.roster.voice(agent, ledger).meter
-            try:
-                await meter.call(request, Purpose(agent.id, "probe"), ledger)
-            except SetAside as error:
-                raise Paused(f"{error} Lower max_tokens for {agent.spec.name!r}.") from error
+    async def require_probes(self) -> None:
+        await self._probes.require_first()
 
     async def do(self, job: Job) -> None:
         work: dict[str, Callable[..., Awaitable[None]]] = {
             "game": lambda game_id: self._play(game_id, job.ticket.queue_manager_id),
+            "probe": self._probes.probe,
             "debrief": self._debrief,
             "generation": self._evolving.step,
             "match": lambda experiment_id: look_at_match(self._pool, experiment_id, self.spec),
         }
         try:
             await work[job.kind](*job.ids)
+        except ModelStopped as stopped:
+            await self.hold_model(stopped)
+        except GameWaits as why:
+            if why.args:
+                log.warning("%s", why)
         except EngineFailed as error:
             # Going on without its grades would quietly weaken an agent's learning.
             raise Paused(f"Stockfish cannot grade: {error}. Try `plylab doctor`.") from error
 
-    async def set_aside(self, game: games.Game, reason: str) -> None:
+    async def hold_model(self, stopped: ModelStopped) -> None:
+        await self._probes.hold_model(stopped)
+
+    async def set_aside(self, game: games.Game, why: SetAside) -> None:
+        reason = one_line(str(why), 1000)
         log.warning("Game %d is set aside: %s", game.number, reason)
-        await games.set_aside(self._pool, game, one_line(reason, 1000))
-        self._set_aside_in_a_row += 1
-        if self._set_aside_in_a_row >= SET_ASIDE_IN_A_ROW:
-            raise Paused(f"{SET_ASIDE_IN_A_ROW} games in a row were set aside: {reason}")
+        if (to_move := await games.set_aside(self._pool, game, reason)) is None:
+            return
+        player = self._model_or_name(to_move)
+        self._set_aside_in_a_row[player] += 1
+        if self._set_aside_in_a_row[player] >= SET_ASIDE_IN_A_ROW:
+            ids = [each for each in self.roster.agents if self._model_or_name(each) == player]
+            reason = f"{SET_ASIDE_IN_A_ROW} games of {player} in a row were set aside: {reason}"
+            await holds.hold(self._pool, ids, reason, passing=False)
+
+    def _model_or_name(self, agent_id: int) -> str:
+        agent = self.roster.agents[agent_id]
+        return agent.model.name if agent.model else agent.spec.name
 
     async def grade_for_viewers(self) -> None:
         """Runs beside the games until cancelled. Nothing waits for it."""
@@ -184,9 +185,10 @@ class Tournament:
             try:
                 await referee.play()
             except SetAside as error:
-                await self.set_aside(game, str(error))
+                await self.set_aside(game, error)
             else:
-                self._set_aside_in_a_row = 0
+                for agent_id in {game.white_id, game.black_id} & self.roster.agents.keys():
+                    del self._set_aside_in_a_row[self._model_or_name(agent_id)]
 
     async def _referee(self, game: games.Game, ledger: Ledger, stack: AsyncExitStack) -> Referee:
         """Seat the players. Whatever must be closed after the game goes on `stack`."""
@@ -197,7 +199,10 @@ class Tournament:
             talk = self._table_talk(agent.spec, self.spec.table_talk)
             seat = Seat(ledger, commentary, None, talk=talk)
             seat = await self._seating.furnish(seat, agent, opponent.known_as, game, color)
-            sides[color] = Side(self.roster.player(agent, seat), commentary, talk)
+            player = self.roster.player(agent, seat)
+            if self.spec.stop_if_unusable:
+                player = self._first_moves.watch(player, agent, game)
+            sides[color] = Side(player, commentary, talk)
         return Referee(game, sides, self._journal, self.spec.max_plies, self._adjudicator())
 
     def _table_talk(self, agent: AgentSpec, wanted: bool) -> TableTalk | None:

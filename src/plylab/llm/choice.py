@@ -11,7 +11,7 @@ from plylab.llm.pricing import FREE, Price, Tariff, listed_models, listed_tariff
 from plylab.llm.settings import (
     Settings,
     check_settings,
-    room,
+    first_room,
     thinking_budget,
     thinks,
     traits_of,
@@ -24,7 +24,7 @@ __all__ = ["ModelChoice", "Price", "Provider", "Settings", "choose"]
 class ModelChoice:
     """A model with settings that it takes.
 
-    `max_tokens` is for a first asking, and `max_room` the most for asking again after a cut-off.
+    `max_tokens` is for a first asking, and `thinking_tokens` if the model turns out to think.
     `tariff` is None for a server whose price nobody has given.
     """
 
@@ -34,7 +34,8 @@ class ModelChoice:
     endpoint: Endpoint
     tariff: Tariff | None
     max_tokens: int
-    max_room: int
+    thinking_tokens: int
+    output_limit: int
     thinks: bool
     thinking_budget: int | None
 
@@ -105,15 +106,15 @@ def choose(
     name = f"{provider}/{model_id}"
     traits = traits_of(endpoint.dialect, model_id)
     check_settings(name, endpoint.dialect, settings, traits)
-    max_tokens, max_room = room(settings, traits)
     return ModelChoice(
         provider=provider,
         model_id=model_id,
         settings=settings,
         endpoint=endpoint,
         tariff=_tariff(provider, model_id, endpoint, prices),
-        max_tokens=max_tokens,
-        max_room=max_room,
+        max_tokens=first_room(settings, traits),
+        thinking_tokens=traits.thinking_tokens,
+        output_limit=traits.output_limit or 64_000,
         thinks=thinks(settings, traits),
         thinking_budget=thinking_budget(settings, traits),
     )

@@ -1,36 +1,26 @@
-"""The meter that every model call passes: reserve, send, store, and retry what may pass."""
+"""The meter that every model call passes: it reuses, buys and retries, within the caps."""
 
 import asyncio
 import hashlib
-import logging
-import random
-import time
+import json
 from collections import Counter
-from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import asdict, dataclass, replace
-from typing import Any, TypeGuard
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
-from plylab.core.calls import Answer, Ledger, Order, Outcome, Wait
-from plylab.core.errors import Paused, ProviderUnavailable, SetAside
-from plylab.core.quoting import one_line, storable
+from plylab.core.calls import Answer, Ledger, Order, Wait
+from plylab.core.errors import CapReached, NoAnswer, ProviderUnavailable
 from plylab.llm.choice import ModelChoice
-from plylab.llm.model import CallFailed, Model, Request, Usage
+from plylab.llm.identity import FactStore, Identity
+from plylab.llm.model import CallFailed, Model, Reply, Request
+from plylab.llm.purchase import buy
+from plylab.llm.retries import Patience
+from plylab.llm.room import Room, least_room, room_within
 
-log = logging.getLogger(__name__)
+PROBE = "probe"
+_PING = Request("", "Say yes.", 16, bare=True)
 
-LONGEST_BACKOFF_S = 60
-# A provider that asks for more patience than this is out for a while, and the run pauses.
-LONGEST_RETRY_AFTER_S = 300
-# A limit may be lifted early, or its time misread, and asking costs nothing.
-USAGE_LIMIT_RECHECK_S = 900
-
-
-@dataclass(frozen=True, slots=True)
-class Patience:
-    """How often a passing failure is retried. The wait doubles each time."""
-
-    retries: int
-    first_wait_s: float
+Result = Reply | CallFailed | Wait
 
 
 class ProviderLimits:
@@ -56,18 +46,22 @@ class Purpose:
     ply: int | None = None
 
 
-def _vanished(result: Answer | CallFailed | Wait) -> TypeGuard[CallFailed]:
-    return isinstance(result, CallFailed) and result.cost_usd is None
-
-
 class Meter:
-    """One model, paid for through a ledger.
+    """One model, paid for through a ledger. With `facts`, it notices another model answering.
 
     A call that was sent outlives a cancelled caller: its reply is stored for the next attempt.
+
+    A call that vanishes keeps its whole reservation. So after one, the model is in doubt: tiny
+    calls find out when it is back, and then real ones go one at a time until one is answered.
     """
 
     def __init__(
-        self, choice: ModelChoice, model: Model, patience: Patience, limits: ProviderLimits
+        self,
+        choice: ModelChoice,
+        model: Model,
+        patience: Patience,
+        limits: ProviderLimits,
+        facts: FactStore | None = None,
     ) -> None:
         self.choice = choice
         self.waits: Counter[str] = Counter()  # calls that are waiting, by reason
@@ -75,69 +69,48 @@ class Meter:
         self._server = choice.server
         self._model = model
         self._patience = patience
-        self._identity = repr((choice.name, replace(choice.settings, timeout_s=None)))
+        self._identity = Identity(choice.name, facts) if facts else None
+        self._room = Room(choice)
+        self._settings = repr((choice.name, replace(choice.settings, timeout_s=None)))
         self._in_flight: set[asyncio.Task[Any]] = set()
-        # None while the provider answers; after a call has vanished, the retries since.
-        self._doubts: int | None = None
+        self._answered = 0
+        self._doubts: int | None = None  # failures since a call vanished
+        self._silent = False  # a call has vanished, and no ping has been answered since
         self._scout = asyncio.Lock()
+        self._outage: ProviderUnavailable | None = None  # the last that a scout gave up on
 
     @property
     def calls_in_flight(self) -> int:
         return len(self._in_flight)
 
-    async def call(self, request: Request, purpose: Purpose, ledger: Ledger) -> Answer:
-        """The model's answer. A provider's failure raises `Paused` or `SetAside`."""
-        order = self._order(request, purpose)
-        if bought := ledger.bought(order.key):
-            return bought
-        failures = 0
-        while True:
-            async with self._limits.place:
-                result = await self._try_once(request, order, ledger)
-            if isinstance(result, Answer):
-                return result
-            if isinstance(result, CallFailed):
-                failure, result = result, self._wait_after(result, failures)
-                failures += failure.kind != "usage_limit"
-                if failure.rate_limited or failure.kind == "usage_limit":
-                    await ledger.hold_back(self._server, result)
-                    continue
-            await self._wait(result)
+    def bought(self, request: Request, ledger: Ledger) -> Answer | None:
+        """The stored answer to this request, if there is one."""
+        return ledger.bought(self._key(request))
 
-    async def _wait(self, wait: Wait) -> None:
-        self.waits[wait.reason] += 1
-        try:
-            await asyncio.sleep(wait.seconds)
-        finally:
-            self.waits -= Counter([wait.reason])
+    async def ask(
+        self, request: Request, purpose: Purpose, ledger: Ledger, *, more_room: bool = True
+    ) -> Answer:
+        """The model's answer, with more room each time that it is cut off.
 
-    async def _try_once(
-        self, request: Request, order: Order, ledger: Ledger
-    ) -> Answer | CallFailed | Wait:
-        """A call that vanishes holds its whole reservation. So after one, calls go one at a time
-        until the provider answers, and an outage cannot eat the budget."""
-        if self._doubts is not None:
-            async with self._scout:
-                if self._doubts is not None:
-                    result = await self._send(request, order, ledger)
-                    if _vanished(result) and self._doubts is not None:
-                        self._doubts += 1
-                        await self._wait(self._wait_after(result, self._doubts))
-                    return result
-        return await self._send(request, order, ledger)
+        A provider's failure raises `ModelStopped` or `NoAnswer`.
+        """
+        key = self._key(request)
+        answer = ledger.bought(key) or Answer("", cut_off=True)
+        while answer.cut_off and (room := self._room.after(answer.room)):
+            least = max(least_room(self.choice), 2 * answer.room)
+            roomy = replace(request, max_tokens=room)
+            answer = await self._within_caps(roomy, least, key, purpose, ledger)
+            if not more_room:
+                break
+        return answer
 
-    async def _send(
-        self, request: Request, order: Order, ledger: Ledger
-    ) -> Answer | CallFailed | Wait:
-        task = asyncio.create_task(self._buy(request, order, ledger))
-        self._in_flight.add(task)
-        task.add_done_callback(self._landed)
-        result = await asyncio.shield(task)
-        if isinstance(result, Answer):
-            self._doubts = None
-        elif _vanished(result) and self._doubts is None:
-            self._doubts = 0
-        return result
+    async def ping(self, agent_id: int, ledger: Ledger) -> None:
+        """Raise `ModelStopped` unless a model that has been failing answers a tiny call."""
+        self._doubts = None
+        with suppress(NoAnswer):
+            await self._with_retries(_PING, self._key(_PING), Purpose(agent_id, PROBE), ledger)
+        if self.choice.charges:
+            self._doubts, self._silent = 0, False
 
     async def drain(self) -> None:
         """Wait until the calls in flight are stored."""
@@ -153,15 +126,129 @@ class Meter:
             await asyncio.wait(self._in_flight, timeout=2)
         await self._model.aclose()
 
+    async def _within_caps(
+        self, request: Request, least: int, key: str, purpose: Purpose, ledger: Ledger
+    ) -> Answer:
+        """The room shrinks to what the caps on a move and a game leave, but not below `least`."""
+        try:
+            return await self._with_retries(request, key, purpose, ledger)
+        except CapReached as cap:
+            room = room_within(
+                cap.left_usd,
+                lambda room: self._model.ceiling_usd(replace(request, max_tokens=room)),
+                request.max_tokens - 1,
+            )
+            if room < least or self.choice.notional:
+                raise
+        smaller = replace(request, max_tokens=room)
+        return await self._within_caps(smaller, least, key, purpose, ledger)
+
+    async def _with_retries(
+        self, request: Request, key: str, purpose: Purpose, ledger: Ledger
+    ) -> Answer:
+        order = self._order(request, key, purpose)
+        failures, answered = 0, self._answered
+        while True:
+            async with self._limits.place:
+                result = await self._try_once(request, order, ledger)
+            if isinstance(result, Reply):
+                return Answer.stopped(result.text, result.stop, request.max_tokens)
+            if isinstance(result, CallFailed):
+                failure, others = result, failures > 0 and self._answered > answered
+                # A probe that is turned down shows a wrong setting, which no retry mends.
+                hopeless = purpose.station == PROBE and failure.kind == "no_answer" and failures > 1
+                patience = replace(self._patience, retries=0) if hopeless else self._patience
+                result = patience.wait_after(
+                    failure, self.choice.name, failures, others_answered=others
+                )
+                failures, answered = failures + (failure.kind != "usage_limit"), self._answered
+                if failure.rate_limited or failure.kind == "usage_limit":
+                    await ledger.hold_back(self._server, result)
+                    continue
+            await self._wait(result)
+
+    async def _try_once(self, request: Request, order: Order, ledger: Ledger) -> Result:
+        if self._doubts is not None:
+            earlier_outage = self._outage
+            async with self._scout:
+                if self._outage and self._outage is not earlier_outage:
+                    raise ProviderUnavailable(str(self._outage), self.choice.name)
+                if self._doubts is not None:
+                    return await self._scout_with(request, order, ledger)
+        return await self._send(request, order, ledger)
+
+    async def _scout_with(self, request: Request, order: Order, ledger: Ledger) -> Result:
+        """Every waiting call shares one count of retries, so their number adds no cost."""
+        result = await self._ping(order.agent_id, ledger) or await self._send(
+            request, order, ledger
+        )
+        if not (isinstance(result, CallFailed) and _vanished(result, order)):
+            return result
+        self._doubts = (self._doubts or 0) + 1
+        try:
+            wait = self._patience.wait_after(result, self.choice.name, self._doubts)
+        except ProviderUnavailable as outage:
+            self._outage, self._doubts = outage, 0
+            raise
+        await self._wait(wait)
+        return Wait(0, wait.reason)
+
+    async def _ping(self, agent_id: int, ledger: Ledger) -> CallFailed | Wait | None:
+        """None if the model is there, whatever it made of so odd a request."""
+        if not self._silent:
+            return None
+        order = self._order(_PING, self._key(_PING), Purpose(agent_id, PROBE))
+        result = await self._send(_PING, order, ledger)
+        there = isinstance(result, CallFailed) and result.kind in ("no_answer", "too_long")
+        if there or isinstance(result, Reply):
+            self._silent = False
+            return None
+        return result
+
+    async def _send(self, request: Request, order: Order, ledger: Ledger) -> Result:
+        task = asyncio.create_task(buy(self._model, request, order, ledger, self._identity))
+        self._in_flight.add(task)
+        task.add_done_callback(self._landed)
+        result = await asyncio.shield(task)
+        if isinstance(result, Wait) or request.bare:
+            return result
+        if isinstance(result, Reply):
+            self._answered += 1
+            self._room.learn(result)
+        if isinstance(result, CallFailed) and _vanished(result, order):
+            self._doubts, self._silent = self._doubts or 0, True
+        elif isinstance(result, Reply) or result.kind == "no_answer":
+            self._doubts = None
+        return result
+
+    async def _wait(self, wait: Wait) -> None:
+        self.waits[wait.reason] += 1
+        try:
+            await asyncio.sleep(wait.seconds)
+        finally:
+            self.waits -= Counter([wait.reason])
+
     def _landed(self, task: asyncio.Task[Any]) -> None:
         self._in_flight.discard(task)
         if not task.cancelled():
             task.exception()  # Its caller may be gone; asyncio would report it as unseen.
 
-    def _order(self, request: Request, purpose: Purpose) -> Order:
-        asking = (self._identity, request.system, request.user, request.max_tokens, request.seed)
+    def _key(self, request: Request) -> str:
+        """Covers the whole request but its room, since a complete answer is good in any."""
+        choice = self.choice
+        words = (self._settings, request.system, request.user, choice.max_tokens, request.seed)
+        form = (request.schema, request.tools, choice.settings.hosts, choice.settings.quantizations)
+        return ".".join(
+            hashlib.blake2b(text.encode(), digest_size=size).hexdigest()
+            for text, size in (
+                ("\0".join(map(str, words)), 12),
+                (json.dumps(form, default=dict), 6),
+            )
+        )
+
+    def _order(self, request: Request, key: str, purpose: Purpose) -> Order:
         return Order(
-            key=hashlib.blake2b("\0".join(map(str, asking)).encode(), digest_size=12).hexdigest(),
+            key=key,
             agent_id=purpose.agent_id,
             ply=purpose.ply,
             station=purpose.station,
@@ -176,67 +263,6 @@ class Meter:
             calls_per_minute=self._limits.calls_per_minute,
         )
 
-    async def _buy(
-        self, request: Request, order: Order, ledger: Ledger
-    ) -> Answer | CallFailed | Wait:
-        call_id = await ledger.reserve(order)
-        if isinstance(call_id, Wait):
-            return call_id
-        started = time.perf_counter()
 
-        async def settle(state: Any, usage: Usage | None = None, **facts: Any) -> None:
-            elapsed_ms = (time.perf_counter() - started) * 1000
-            tokens = asdict(usage) if usage else {}
-            await ledger.settle(call_id, Outcome(state, elapsed_ms, **tokens, **facts))
-
-        try:
-            reply = await self._model.complete(request)
-        except CallFailed as failure:
-            state = "unknown" if failure.cost_usd is None else "failed"
-            await settle(
-                state, failure.usage, cost_usd=failure.cost_usd, error=storable(str(failure))
-            )
-            return failure
-        except BaseException as error:
-            await settle("unknown", error=f"abandoned in flight ({type(error).__name__})")
-            raise
-        text = storable(reply.text)
-        await settle(
-            "answered",
-            reply.usage,
-            cost_usd=reply.cost_usd,
-            reply=text,
-            thinking=storable(reply.thinking) or None,
-            stop=reply.stop,
-        )
-        return Answer.stopped(text, reply.stop)
-
-    def _wait_after(self, failure: CallFailed, earlier: int) -> Wait:
-        """The wait before the next try. Raises when there should be none."""
-        message = one_line(str(failure), 700)
-        if self.choice.name not in message:
-            message = f"{self.choice.name}: {message}"
-        if failure.kind == "too_long":
-            raise SetAside(message) from failure
-        if failure.kind == "lasting":
-            raise Paused(message) from failure
-        if failure.kind == "usage_limit":
-            log.warning("%s Waiting for it to reset.", message)
-            reset_s = (
-                USAGE_LIMIT_RECHECK_S if failure.retry_after_s is None else failure.retry_after_s
-            )
-            return Wait(min(reset_s + self._patience.first_wait_s, USAGE_LIMIT_RECHECK_S), message)
-        asked_s = failure.retry_after_s or 0
-        if asked_s > LONGEST_RETRY_AFTER_S:
-            raise ProviderUnavailable(
-                f"{message} (It asks for a wait of {asked_s / 60:.0f} minutes.)"
-            )
-        if earlier >= self._patience.retries:
-            raise ProviderUnavailable(
-                f"{message} (Still failing after {self._patience.retries} retries.)"
-            ) from failure
-        backoff_s = min(LONGEST_BACKOFF_S, self._patience.first_wait_s * 2**earlier)
-        # Jitter keeps games that failed together from all returning together.
-        wait_s = max(asked_s, backoff_s * random.uniform(0.75, 1.25))
-        log.warning("%s Trying again in %.0f s.", message, wait_s)
-        return Wait(wait_s, message)
+def _vanished(failure: CallFailed, order: Order) -> bool:
+    return failure.kind == "passing" and failure.cost_usd is None and bool(order.reserved_usd)

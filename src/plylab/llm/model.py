@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, Protocol
 
-Stop = Literal["end", "cut_off", "refusal"]
+# Only `end` is complete. `cut_off` ran out of tokens. The others are no answer at all: `broken`
+# is one that stopped for any other reason, or for none.
+Stop = Literal["end", "cut_off", "refusal", "empty", "broken"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +17,7 @@ class Request:
     `schema` is the JSON Schema of the reply, enforced where the provider can. `seed` tells
     apart two askings of the same question; it is never part of the prompt. `tools` gives the
     description of each tool that the model may call, by name: see `llm.tool_calls`.
+    A `bare` request is sent without the agent's settings, so that it can be tiny.
     """
 
     system: str
@@ -23,6 +26,7 @@ class Request:
     schema: Mapping[str, Any] | None = None
     seed: int = 0
     tools: Mapping[str, str] = field(default_factory=dict)
+    bare: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +38,18 @@ class Usage:
     cache_write_tokens: int = 0
     output_tokens: int = 0
 
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What a model answered. `cut_off` means that the request's `max_tokens` stopped it.
+    """What came back. `finish` is the server's own word, from which `llm.endings` has `stop`.
 
-    `usage` is None when the server reported none. `cost_usd` is None when it is not known.
+    `usage` and `cost_usd` are None when they are not known, or cannot be true. `model` and `host`
+    say who answered, and `reply_format` how the schema was sent. `extra_usage` marks a call that
+    a subscription did not cover, and `rest_s` how long it must wait so that no more are billed.
     """
 
     text: str
@@ -47,16 +57,23 @@ class Reply:
     usage: Usage | None = None
     cost_usd: Decimal | None = None
     thinking: str = ""
+    finish: str = ""
+    model: str = ""
+    host: str = ""
+    reply_format: str = ""
+    extra_usage: bool = False
+    rest_s: float = 0
 
 
-FailureKind = Literal["passing", "usage_limit", "lasting", "too_long"]
+FailureKind = Literal["passing", "usage_limit", "lasting", "no_answer", "too_long", "stranger"]
 
 
 class CallFailed(Exception):
     """A call that gave no answer. The message names the cause and the fix, and holds no key.
 
-    `passing` failures are worth retrying; a `usage_limit` is waited out, however long it
-    takes; `lasting` ones need a person; `too_long` concerns this request alone.
+    Of the model as a whole: a `passing` failure is an outage, a `usage_limit` is waited out
+    however long it takes, a `lasting` one needs a person, and with `stranger` another model
+    answered. Of this request alone: `no_answer` is worth another try, and `too_long` is not.
     `cost_usd` is what the failure was billed: None when that cannot be known, as after a timeout.
     """
 

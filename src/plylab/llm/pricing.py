@@ -1,8 +1,10 @@
 """What a model's tokens cost. Rates are looked up once, so pricing a call is a few products."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from plylab.llm.model import Usage
@@ -10,6 +12,10 @@ from plylab.llm.model import Usage
 _MILLION = Decimal(1_000_000)
 # Anthropic's surcharge for a five-minute cache entry, and the highest that we know of.
 _CACHE_WRITE_FACTOR = Decimal("1.25")
+# Anthropic's, for a workspace that keeps inference within one region.
+REGION_FACTOR = Decimal("1.1")
+# OpenAI's usual ones, for a model whose own are not listed.
+_SERVICE_FACTORS = {"priority": Decimal(2), "fast": Decimal(2), "flex": Decimal("0.5")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +68,7 @@ class Tariff:
         return self.tiers[0]
 
     def cost_usd(self, usage: Usage) -> Decimal:
-        rates = self.rates(usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens)
+        rates = self.rates(usage.prompt_tokens)
         return (
             usage.input_tokens * rates.input
             + usage.cache_read_tokens * rates.cache_read
@@ -122,6 +128,24 @@ def listed_tariff(vendor: str, model_id: str) -> Tariff | None:
             Rates(start, *(_rate(column, start) for column in columns)) for start in sorted(starts)
         )
     )
+
+
+@lru_cache(maxsize=256)
+def service_factor(model_id: str, service_tier: str) -> Decimal:
+    """How many times the standard price this `service_tier` of OpenAI's costs."""
+    if service_tier not in _SERVICE_FACTORS:
+        return Decimal(1)
+
+    from genai_prices.data_snapshot import get_snapshot
+
+    with suppress(LookupError):
+        _, model = get_snapshot().find_provider_model(model_id, None, "openai", None)
+        now = datetime.now(UTC)
+        standard = model.get_prices(now).output_mtok
+        special = model.get_prices(now, {"service_tier": service_tier}).output_mtok
+        if standard and special and special != standard:
+            return _rate(special, 0) / _rate(standard, 0)
+    return _SERVICE_FACTORS[service_tier]
 
 
 def listed_models(vendor: str) -> list[str]:

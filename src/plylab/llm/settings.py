@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from plylab.core.errors import BadInput
 from plylab.llm.endpoints import Dialect, did_you_mean
@@ -17,6 +17,9 @@ class Settings:
     thinking: bool | int | None = None
     temperature: float | None = None
     timeout_s: float | None = None
+    # The keys of stored replies begin with a hash of the `repr`, so a new setting stays out of it.
+    hosts: tuple[str, ...] = field(default=(), repr=False)
+    quantizations: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def thinking_budget(self) -> int | None:
@@ -136,18 +139,15 @@ def thinking_budget(settings: Settings, traits: Traits) -> int | None:
     return settings.thinking_budget
 
 
-def room(settings: Settings, traits: Traits) -> tuple[int, int]:
-    """The `max_tokens` of a first asking, and the most for asking again after a cut-off."""
-    limit = traits.output_limit or 64_000
+def first_room(settings: Settings, traits: Traits) -> int:
+    """The `max_tokens` of a first asking."""
     if settings.max_tokens is not None:
-        first = settings.max_tokens
-    elif budget := thinking_budget(settings, traits):
-        first = min(budget + _ANSWER_TOKENS, traits.output_limit or budget + _ANSWER_TOKENS)
-    elif thinks(settings, traits):
-        first = traits.thinking_tokens * (2 if settings.effort in ("xhigh", "max") else 1)
-    else:
-        first = _ANSWER_TOKENS
-    return first, max(first, min(8 * first, limit))
+        return settings.max_tokens
+    if budget := thinking_budget(settings, traits):
+        return min(budget + _ANSWER_TOKENS, traits.output_limit or budget + _ANSWER_TOKENS)
+    if thinks(settings, traits):
+        return traits.thinking_tokens * (2 if settings.effort in ("xhigh", "max") else 1)
+    return _ANSWER_TOKENS
 
 
 def check_settings(model: str, dialect: Dialect, settings: Settings, traits: Traits) -> None:
@@ -164,6 +164,9 @@ def check_settings(model: str, dialect: Dialect, settings: Settings, traits: Tra
     _check_temperature(model, settings, traits)
     if dialect == "openrouter" and settings.effort and settings.thinking_budget:
         raise BadInput("thinking: OpenRouter takes a token budget or an effort. Remove one.")
+    for key in ("hosts", "quantizations"):
+        if getattr(settings, key) and dialect != "openrouter":
+            raise BadInput(f"{key}: only OpenRouter chooses among hosts. Remove the line.")
 
 
 def _check_effort(model: str, settings: Settings, traits: Traits) -> None:
@@ -204,7 +207,7 @@ def _check_thinking(model: str, settings: Settings, traits: Traits) -> None:
             f"thinking: a budget for {model} is at least {traits.least_budget} tokens. "
             "Raise it, or write thinking = false."
         )
-    max_tokens, _ = room(settings, traits)
+    max_tokens = first_room(settings, traits)
     if budget >= max_tokens:
         raise BadInput(
             f"thinking: a budget of {budget} tokens leaves no room for the answer within "

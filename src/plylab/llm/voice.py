@@ -8,8 +8,6 @@ from plylab.core.calls import Answer, Ledger
 from plylab.llm.metering import Meter, Purpose
 from plylab.llm.model import Request
 
-BE_BRIEF = "Your last reply was cut off at the length limit. Think less, and answer briefly."
-
 
 @dataclass(frozen=True, slots=True)
 class Question:
@@ -34,16 +32,9 @@ class MeteredVoice:
     agent_id: int
 
     async def ask(self, question: Question) -> Answer:
-        choice = self.meter.choice
+        room = self.meter.choice.max_tokens
+        request = Request(
+            question.system, question.user, room, question.schema, question.seed, question.tools
+        )
         purpose = Purpose(self.agent_id, question.station, question.ply)
-        user = question.user
-        more_rooms = sorted({min(4 * choice.max_tokens, choice.max_room), choice.max_room})
-        for room in (choice.max_tokens, *more_rooms):
-            request = Request(
-                question.system, user, room, question.schema, question.seed, question.tools
-            )
-            answer = await self.meter.call(request, purpose, self.ledger)
-            if not answer.cut_off:
-                break
-            user = f"{question.user}\n\n{BE_BRIEF}"
-        return answer
+        return await self.meter.ask(request, purpose, self.ledger)

@@ -59,7 +59,7 @@ async def assistance(toolshed: Toolshed, color: chess.Color, strategy: str | Non
 
 def reply_schema(allowed: Sequence[str] | None) -> schemas.Schema:
     schema = schemas.choice(allowed)
-    properties = schema["properties"] | {"strategy": {"type": "string"}}
+    properties = schema["properties"] | {"strategy": schemas.text(STRATEGY_LIMIT)}
     return schema | {"properties": properties, "required": list(properties)}
 
 

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from plylab.core.calls import Ledger
 from plylab.core.player import Audience, Player, Turn
 from plylab.llm.choice import ModelChoice
-from plylab.llm.metering import Meter, Patience, ProviderLimits
+from plylab.llm.identity import FactStore
+from plylab.llm.metering import Meter, ProviderLimits
 from plylab.llm.providers import open_model
+from plylab.llm.retries import Patience
 from plylab.llm.voice import MeteredVoice
 from plylab.pipeline.asking import Interview
 from plylab.pipeline.state import Layers
@@ -55,11 +57,15 @@ class Roster:
     """An experiment's agents. Those with the same model and settings share its connections."""
 
     def __init__(
-        self, agents: Mapping[int, Agent], rules: HouseRules, env: Mapping[str, str]
+        self,
+        agents: Mapping[int, Agent],
+        rules: HouseRules,
+        env: Mapping[str, str],
+        facts: FactStore | None = None,
     ) -> None:
         self.agents = agents
         self.rules = rules
-        self._engines = {
+        self.engines = {
             agent.id: EnginePlayer(agent.spec, env)
             for agent in agents.values()
             if agent.spec.player == "engine"
@@ -71,6 +77,7 @@ class Roster:
                 open_model(choice, env),
                 rules.patience,
                 rules.limits.get(choice.provider, ProviderLimits()),
+                facts,
             )
             for choice in choices
         }
@@ -84,13 +91,16 @@ class Roster:
         """How many calls are waiting, by reason."""
         return dict(sum((meter.waits for meter in self._meters.values()), Counter()))
 
-    def voice(self, agent: Agent, ledger: Ledger) -> MeteredVoice:
+    def meter(self, agent: Agent) -> Meter:
         assert agent.model is not None
-        return MeteredVoice(self._meters[agent.model], ledger, agent.id)
+        return self._meters[agent.model]
+
+    def voice(self, agent: Agent, ledger: Ledger) -> MeteredVoice:
+        return MeteredVoice(self.meter(agent), ledger, agent.id)
 
     def player(self, agent: Agent, seat: Seat) -> Player:
         if agent.spec.player == "engine":
-            return self._engines[agent.id]
+            return self.engines[agent.id]
 
         def interview_for(turn: Turn) -> Interview:
             voice = self.voice(agent, seat.ledger)
@@ -112,5 +122,5 @@ class Roster:
     async def aclose(self) -> None:
         await asyncio.gather(
             *(meter.aclose() for meter in self._meters.values()),
-            *(engine.aclose() for engine in self._engines.values()),
+            *(engine.aclose() for engine in self.engines.values()),
         )

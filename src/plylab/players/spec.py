@@ -24,6 +24,8 @@ _MODEL_KEYS = {
     "temperature",
     "timeout_s",
     "constrain_moves",
+    "hosts",
+    "quantizations",
 }
 _MEMORY_KEYS = {"memory_slice", "memory_frozen", "memory_placebo", "lessons", "recall_tokens"}
 _EVOLUTION_KEYS = {"evolution", "evolution_placebo", "prompts_from"}
@@ -53,6 +55,8 @@ class AgentSpec(ModelSettings):
     name: Name
     player: PlayerKind = "pipeline"
     model: str | None = None
+    hosts: list[Name] | None = Field(None, min_length=1)
+    quantizations: list[Name] | None = Field(None, min_length=1)
 
     tools: list[Tool] = Field(default_factory=list)
     memory: bool = False
@@ -89,10 +93,10 @@ class AgentSpec(ModelSettings):
     def _in_one_order(cls, tools: list[Tool]) -> list[Tool]:
         return sorted(set(tools))
 
-    @field_validator("command", mode="before")
+    @field_validator("command", "hosts", "quantizations", mode="before")
     @classmethod
-    def _a_program_alone(cls, command: Any) -> Any:
-        return [command] if isinstance(command, str) else command
+    def _one_alone(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _suits_its_player(self) -> Self:
@@ -133,4 +137,6 @@ class AgentSpec(ModelSettings):
             thinking=self.thinking,
             temperature=self.temperature,
             timeout_s=self.timeout_s,
+            hosts=tuple(self.hosts or ()),
+            quantizations=tuple(self.quantizations or ()),
         )

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from plylab.analysis.ladder import FALSE_ALARM_RATE, Ladder, Placing, Score, shipped_ladder
+from plylab.core.secrets import without_tokens
 from plylab.memory.slice_file import content_hash
 from plylab.store.calibrations import Entrant, StoredCalibration, calibrations_of, entrants_of
 from plylab.store.pool import Database
@@ -131,7 +132,7 @@ async def _makeup(db: Database, stored: StoredCalibration, entrant: Entrant) -> 
             settings,
             stored.spec["tries"],
             stored.spec["out_of_tries"],
-            stored.spec["providers"].get(provider, {}).get("base_url"),
+            without_tokens(stored.spec["providers"].get(provider, {}).get("base_url", "")),
             stored.spec["tools"] if entrant.spec["tools"] else None,
         ),
         "Stockfish": stored.engines,

@@ -16,6 +16,7 @@ from plylab.results.head_to_head import curves, head_to_head, match_of
 from plylab.results.lineage import Generation, load_generations
 from plylab.results.measures import measure
 from plylab.results.provenance import Provenance, load_provenance
+from plylab.results.providers import Providers, load_providers, provider_doubts
 from plylab.results.report import Report, load_report
 from plylab.results.tool_sources import tools_without_source, without_tools
 from plylab.store.findings import read_design, read_usage
@@ -79,6 +80,7 @@ class Findings:
     match: Match | None
     curves: tuple[Curve, ...]
     provenance: Provenance
+    providers: Providers
 
     def effect(self, kind: str, name: str | None = None) -> Effect | None:
         """The first such effect, as in `effect("layer", "memory")` or `effect("total")`."""
@@ -102,6 +104,7 @@ class Findings:
             "match": self.match and asdict(self.match),
             "curves": [asdict(curve) for curve in self.curves],
             "provenance": self.provenance.to_json(),
+            "providers": self.providers.to_json(),
         }
 
 
@@ -122,6 +125,7 @@ async def load_findings(
         ungraded, ungradable = await count_ungraded(conn, experiment_id)
         generations = await load_generations(conn, experiment_id)
         provenance = await load_provenance(conn, experiment_id, report.standings, most_hashed)
+        providers = await load_providers(conn, experiment_id, report)
     idle = tools_without_source(design, provenance)
     design = without_tools(design, idle)
     agents = {}
@@ -149,13 +153,17 @@ async def load_findings(
         kind=design.kind,
         answer=account.answer(design, report, effects, pairings, match),
         method=tuple(account.method(design, effects, pairings, graded=bool(quality))),
-        limits=tuple(account.limits(design, report, effects, idle)),
+        limits=(
+            *provider_doubts(providers, report.name, design.kind),
+            *account.limits(design, report, effects, idle),
+        ),
         effects=effects,
         gaps_closed=gaps_closed,
         head_to_head=pairings,
         match=match,
         curves=learning_curves,
         provenance=provenance,
+        providers=providers,
     )
 
 

@@ -74,6 +74,10 @@ def _at_the_workers(
 
 
 def _of_games(experiment: Vitals, backlog: Backlog) -> Iterator[Waiting]:
+    for each in backlog.held:
+        then = "" if each.probe_at else " `plylab resume` tries again."
+        text = f"The games of {', '.join(each.agents)} wait. {each.reason}{then}"
+        yield Waiting("model", text, None if each.due else each.probe_at)
     if backlog.postponed:
         text = f"{counted(backlog.postponed, 'game')}, as the day's budget is spent."
         yield Waiting("calls", text, experiment.midnight)

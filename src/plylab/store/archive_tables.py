@@ -69,6 +69,7 @@ COPIED = (
         shared=True,
     ),
     Copied("matches", _OWN, _EXPERIMENT),
+    Copied("model_facts", f"{_OWN} ORDER BY first_seen_at", _EXPERIMENT),
     Copied(
         "slices",
         "JOIN chess.agents a ON a.slice_id = t.id WHERE a.experiment_id = $1 ORDER BY a.id",
@@ -81,6 +82,7 @@ COPIED = (
         f"{_OWN} ORDER BY t.id",
         {"id": "agents", **_EXPERIMENT, "slice_id": "slices", "inherited_to": "lessons"},
         computed={"inherited_to": _LAST_INHERITED},
+        dropped=("hold_reason", "probe_at", "holds"),
         sensitive=("spec",),
     ),
     Copied(

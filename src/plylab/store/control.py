@@ -1,10 +1,12 @@
 """Pausing, resuming and stopping an experiment, with the calibrations that it pays for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from plylab.core.errors import BadInput
-from plylab.store import experiments, generations
+from plylab.store import experiments, faulted_games, generations, holds
 from plylab.store.games import reopen_set_aside
+from plylab.store.model_facts import accept_strangers
 from plylab.store.pool import Connection, Database, Pool
 
 BY_HAND = "Halted with `plylab pause`."
@@ -15,6 +17,7 @@ class Resumed:
     name: str
     was_paused: bool
     games_reopened: int
+    models_accepted: Mapping[str, str]  # the new name that each answers with
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +40,11 @@ async def pause(pool: Pool, experiment_id: int) -> list[str]:
     return list(unfinished.values())
 
 
-async def resume(pool: Pool, experiment_id: int) -> list[Resumed]:
+async def resume(pool: Pool, experiment_id: int, accept_model: bool = False) -> list[Resumed]:
     """Lift any pause, and give the games that were set aside another try."""
     async with pool.acquire() as conn, conn.transaction():
         unfinished = await _unfinished(conn, experiment_id)
-        return [await _resume(conn, each, name) for each, name in unfinished.items()]
+        return [await _resume(conn, each, name, accept_model) for each, name in unfinished.items()]
 
 
 async def resume_calibrations(conn: Connection, payer_id: int) -> None:
@@ -60,6 +63,19 @@ async def stop(pool: Pool, experiment_id: int) -> list[Stopped]:
                 "forward. `plylab pause` halts its games and its spending."
             )
         return [await _stop(conn, each, name) for each, name in unfinished.items()]
+
+
+async def reopen_faulted(pool: Pool, experiment_id: int) -> list[faulted_games.FaultedGame]:
+    """Reopen the games in which a provider's fault was counted against an agent."""
+    async with pool.acquire() as conn, conn.transaction():
+        await experiments.take_time(conn)
+        await _unfinished(conn, experiment_id)
+        if (await experiments.load_experiment(conn, experiment_id)).kind == "arena":
+            raise BadInput("An arena's games cannot be reopened, as their visitors have left.")
+        found = await faulted_games.find_faulted_games(conn, experiment_id)
+        games = [game for game in found if not game.in_gate]
+        await faulted_games.reopen(conn, games)
+    return games
 
 
 async def is_stopped(db: Database, experiment_id: int) -> bool:
@@ -91,14 +107,20 @@ async def _unfinished(conn: Connection, experiment_id: int) -> dict[int, str]:
     return {row["id"]: row["name"] for row in rows}
 
 
-async def _resume(conn: Connection, experiment_id: int, name: str) -> Resumed:
+async def _resume(
+    conn: Connection, experiment_id: int, name: str, accept_model: bool = False
+) -> Resumed:
+    accepted = await accept_strangers(conn, experiment_id) if accept_model else {}
+    was_held = bool(await holds.held(conn, experiment_id))
     before = await experiments.progress(conn, experiment_id)
     await conn.execute(
         "UPDATE chess.experiments SET pause_reason = NULL, retry_at = NULL WHERE id = $1",
         experiment_id,
     )
     await reopen_set_aside(conn, experiment_id)
-    return Resumed(name, before.pause_reason is not None, before.games_set_aside)
+    return Resumed(
+        name, was_held or before.pause_reason is not None, before.games_set_aside, accepted
+    )
 
 
 async def _stop(conn: Connection, experiment_id: int, name: str) -> Stopped:

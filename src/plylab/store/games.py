@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from plylab.core.errors import ClaimLost
+from plylab.store import holds
 from plylab.store.pool import Database
 
 
@@ -83,23 +84,35 @@ async def load_game(db: Database, game_id: int) -> Game:
     return Game(**row)
 
 
-async def set_aside(db: Database, game: Game, reason: str) -> None:
-    await db.execute(
+async def count_plies(db: Database, experiment_id: int) -> int:
+    """The moves that players have made so far, in gates too."""
+    query = """
+        SELECT coalesce(sum(greatest(ply - cardinality(opening_moves), 0)), 0) FROM chess.games
+        WHERE experiment_id = $1
+    """
+    return int(await db.fetchval(query, experiment_id))
+
+
+async def set_aside(db: Database, game: Game, reason: str) -> int | None:
+    """Returns the agent that was to move, or None if the game is no longer this worker's."""
+    to_move: int | None = await db.fetchval(
         """
-        UPDATE chess.games SET status = 'set_aside', detail = $3
-        WHERE id = $1 AND epoch = $2 AND status = 'active'
+        UPDATE chess.games g SET status = 'set_aside', detail = $3
+        WHERE id = $1 AND epoch = $2 AND status = 'active' RETURNING chess.to_move(g)
         """,
         game.id,
         game.epoch,
         reason,
     )
+    return to_move
 
 
 async def reopen_set_aside(db: Database, experiment_id: int) -> None:
-    """Give the games that were set aside another try.
+    """Give the games that were set aside, and the agents that are held, another try.
 
     Their last ply's cut-off replies are no longer reused, as they would only end the same way.
     """
+    await holds.try_again(db, experiment_id)
     await db.execute(
         """
         WITH reopened AS (

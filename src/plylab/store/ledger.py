@@ -14,6 +14,7 @@ from typing import Any
 from asyncpg import Record
 
 from plylab.core.calls import Answer, Order, Outcome, Wait
+from plylab.core.unchecked_replies import fault_in
 from plylab.store.batch import Batcher
 from plylab.store.games import Game
 from plylab.store.outage import patiently
@@ -30,11 +31,13 @@ WITH call AS (
     SET state = o.state, elapsed_ms = o.elapsed_ms, cost_usd = o.cost_usd, reply = o.reply,
         thinking = o.thinking, stop = o.stop, error = o.error, input_tokens = o.input_tokens,
         cache_read_tokens = o.cache_read_tokens, cache_write_tokens = o.cache_write_tokens,
-        output_tokens = o.output_tokens
+        output_tokens = o.output_tokens, finish = o.finish, answered_by = o.answered_by,
+        host = o.host, reply_format = o.reply_format, notional = c.notional AND NOT o.extra_usage
     FROM jsonb_to_recordset($2) AS o (
         id bigint, state text, elapsed_ms real, cost_usd numeric, reply text, thinking text,
         stop text, error text, input_tokens integer, cache_read_tokens integer,
-        cache_write_tokens integer, output_tokens integer
+        cache_write_tokens integer, output_tokens integer, finish text, answered_by text,
+        host text, reply_format text, extra_usage boolean
     )
     WHERE c.id = ANY($3) AND c.id = o.id AND c.elapsed_ms IS NULL
     RETURNING c.cost_usd - coalesce(c.reserved_usd, 0) AS change_usd, c.day
@@ -121,9 +124,17 @@ class Accounts:
 
     async def _open(self, charged_to: Mapping[str, int | None], where: str, *ids: int) -> "Account":
         rows = await self.pool.fetch(
-            f"SELECT key, reply, stop FROM chess.calls WHERE state = 'answered' AND {where}", *ids
+            f"""
+            SELECT key, reply, stop, finish, max_tokens, output_tokens FROM chess.calls
+            WHERE state = 'answered' AND {where} ORDER BY stop = 'end', id
+            """,
+            *ids,
         )
-        answers = {row["key"]: Answer.stopped(row["reply"], row["stop"]) for row in rows}
+        answers = {
+            row["key"]: Answer.stopped(row["reply"], row["stop"], row["max_tokens"])
+            for row in rows
+            if not fault_in(dict(row))
+        }
         return Account(self, charged_to, answers)
 
     async def _prompt_hash(self, prompt: str) -> str:
@@ -159,7 +170,8 @@ class Account:
     _orders: dict[int, Order] = field(default_factory=dict)
 
     def bought(self, key: str) -> Answer | None:
-        return self.answers.get(key)
+        # A key that Plylab 0.1 stored has only the part before the dot.
+        return self.answers.get(key) or self.answers.get(key.partition(".")[0])
 
     async def reserve(self, order: Order) -> int | Wait:
         reserved = await self.accounts.reserve(order, self.charged_to)
@@ -185,8 +197,8 @@ class RememberingAccount(Account):
     """
 
     def _settled(self, order: Order, outcome: Outcome) -> None:
-        if outcome.reply is not None and outcome.stop is not None:
-            self.answers[order.key] = Answer.stopped(outcome.reply, outcome.stop)
+        if outcome.state == "answered" and outcome.reply is not None and outcome.stop is not None:
+            self.answers[order.key] = Answer.stopped(outcome.reply, outcome.stop, order.max_tokens)
 
 
 class WatchfulAccount(Account):

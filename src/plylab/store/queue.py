@@ -31,8 +31,12 @@ _SETTINGS = DBSettings.model_construct(db_schema="chess")
 # owed, no generation open. Learning goes first, since games wait for it; then earlier games.
 # A study's test waits for all training, so that its arms are frozen and play at the same time.
 # A visitor's game that was postponed has left its board, and is admitted again like a new one.
+# An agent that is held has no work but the probe of its model.
 _READY = """
-WITH owed AS (
+WITH held AS (
+    SELECT id, model, probe_at FROM chess.agents
+    WHERE experiment_id = $1 AND hold_reason IS NOT NULL
+), owed AS (
     SELECT d.agent_id, d.game_id, g.round, g.status
     FROM chess.agents a
     JOIN chess.debriefs d ON d.agent_id = a.id AND NOT d.done
@@ -53,12 +57,20 @@ WITH owed AS (
     SELECT *, CASE WHEN admitted_at IS NULL AND (status = 'scheduled' OR phase = 'arena')
                    THEN id END AS unbegun
     FROM chess.games WHERE experiment_id = $1 AND status IN ('scheduled', 'active')
+), playable AS NOT MATERIALIZED (
+    SELECT * FROM unplayed WHERE forfeit_waits IS NOT true
+      AND NOT ARRAY[white_id, black_id] && ARRAY(SELECT id FROM held)
 )
-(SELECT 'debrief ' || game_id || ' ' || agent_id AS key, 0 AS priority, NULL::bigint AS unbegun
- FROM owed WHERE status = 'finished' ORDER BY game_id LIMIT $2)
+(SELECT 'probe ' || min(id) AS key, 1 AS priority, NULL::bigint AS unbegun
+ FROM held WHERE probe_at <= chess.now() GROUP BY model ORDER BY min(id))
+UNION ALL
+(SELECT 'debrief ' || game_id || ' ' || agent_id, 0, NULL
+ FROM owed WHERE status = 'finished' AND agent_id NOT IN (SELECT id FROM held)
+ ORDER BY game_id LIMIT $2)
 UNION ALL
 (SELECT 'generation ' || id, 0, NULL FROM evolving n
- WHERE NOT EXISTS (SELECT FROM owed WHERE agent_id = n.agent_id AND round <= n.after_round)
+ WHERE agent_id NOT IN (SELECT id FROM held)
+   AND NOT EXISTS (SELECT FROM owed WHERE agent_id = n.agent_id AND round <= n.after_round)
    AND NOT EXISTS (
        SELECT FROM unplayed
        WHERE gate_id = n.id OR n.agent_id IN (white_id, black_id) AND round <= n.after_round
@@ -70,10 +82,10 @@ UNION ALL
        WHERE experiment_id = $1 AND status <> 'finished' AND pair <= open_pairs
    ))
 UNION ALL
-(SELECT 'game ' || id, -1, unbegun FROM unplayed
+(SELECT 'game ' || id, -1, unbegun FROM playable
  WHERE gate_id IS NOT NULL ORDER BY unbegun IS NOT NULL, id LIMIT $2)
 UNION ALL
-(SELECT 'game ' || id, -1 - number, unbegun FROM unplayed g
+(SELECT 'game ' || id, -1 - number, unbegun FROM playable g
  WHERE gate_id IS NULL AND NOT EXISTS (
      SELECT FROM learning WHERE agent_id IN (g.white_id, g.black_id) AND round < g.round
  )
@@ -90,7 +102,7 @@ UNION ALL
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """A "game", "generation" or "match" with its id, or a "debrief" with two."""
+    """A "game", "generation", "match" or agent's "probe" with its id, or a "debrief" with two."""
 
     kind: str
     ids: tuple[int, ...]

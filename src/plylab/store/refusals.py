@@ -19,7 +19,8 @@ def explain(refused: Record, order: Order) -> Wait:
     if refusal in ("move", "game"):
         raise CapReached(
             f"the {refusal} reached its cap: {_standing(used, cap, order)}. Raise "
-            f"per_{refusal}_usd under [budget] to go on"
+            f"per_{refusal}_usd under [budget] to go on",
+            cap - used,
         )
     if refusal == "total":
         raise BudgetSpent(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from plylab.store.holds import Held, held
 from plylab.store.pool import Database
 from plylab.store.workers import Duty
 
@@ -67,12 +68,13 @@ class Board:
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
-    """`unbegun` counts games by what they wait for: training, lessons, gate, match or turn."""
+    """`unbegun` counts games by their wait: model, training, lessons, gate, match or turn."""
 
     unbegun: Mapping[str, int]
     boards: Sequence[Board]
     games_per_day: int | None
     begun_today: int
+    held: Sequence[Held]
     set_aside: Sequence[tuple[str | None, int]]
     providers: Sequence[str]
     postponed: int  # an arena's games that wait for tomorrow's budget
@@ -171,6 +173,8 @@ WITH lessons AS (
     WHERE a.experiment_id = $1 AND n.state IN ('due', 'gating') GROUP BY agent_id
 )
 SELECT CASE
+    WHEN EXISTS (SELECT FROM chess.agents
+                 WHERE id IN (white_id, black_id) AND hold_reason IS NOT NULL) THEN 'model'
     WHEN phase = 'test' AND (EXISTS (TABLE lessons) OR EXISTS (TABLE gates) OR EXISTS (
         SELECT FROM chess.games
         WHERE experiment_id = $1 AND status <> 'finished' AND phase = 'train'
@@ -219,7 +223,7 @@ async def backlog(db: Database, experiment_id: int) -> Backlog:
     )
     unbegun = {row[0]: row[1] for row in await db.fetch(_UNBEGUN, experiment_id)}
     boards = [Board(**board) for board in await db.fetch(_BOARDS, experiment_id)]
-    return Backlog(unbegun, boards, **row)
+    return Backlog(unbegun, boards, held=await held(db, experiment_id), **row)
 
 
 async def live_workers(db: Database) -> list[LiveWorker]:

@@ -158,7 +158,7 @@ def test_a_cap_below_one_call_is_refused_with_the_sum_and_the_fixes():
     refuse_impossible_cap(spec_of({"model": "sim/club"}, budget={"total_usd": 0.0}))
     refuse_impossible_cap(spec_of({"max_tokens": 1000}, budget={"total_usd": 0.01}))
 
-    with pytest.raises(BadInput, match=r"'a' reserves \$0\.012\d.*--budget.*max_tokens"):
+    with pytest.raises(BadInput, match=r"'a' reserves \$0\.01[34]\d.*--budget.*max_tokens"):
         refuse_impossible_cap(spec_of({"max_tokens": 2000}, budget={"total_usd": 0.01}))
 
 
@@ -219,3 +219,12 @@ def test_batches_of_a_recurring_file_run_on_across_occurrences():
     assert once["evolution"] is None
     assert daily["evolution"]["generations"] == 0.5
     assert not any("never evolve" in each["message"] for each in daily["warnings"])
+
+
+@pytest.mark.parametrize(("cap", "warned"), [(0.02, True), (0.2, False)])
+def test_a_cap_on_a_move_that_leaves_no_room_to_think_is_a_warning(cap, warned):
+    thinker = {"model": "anthropic/claude-sonnet-5-5", "player": "guarded"}
+    spec = spec_of(thinker, budget={"total_usd": 9, "per_move_usd": cap})
+
+    refuse_impossible_cap(spec)
+    assert ("move_cap_tight" in str(planned(spec))) == warned

@@ -9,7 +9,7 @@ import chess
 
 from plylab.core.arena import HUMAN, GameOptions
 from plylab.core.calls import Ledger
-from plylab.core.errors import BudgetSpent, Paused, SetAside
+from plylab.core.errors import BudgetSpent, ModelStopped, NoAnswer, Paused, SetAside
 from plylab.core.events import Event
 from plylab.core.player import Decision, Forfeit, Player, Turn
 from plylab.core.quoting import one_line
@@ -54,13 +54,19 @@ class ArenaGames(Tournament):
         except Postponed as why:
             log.warning("%s", why)
 
-    async def set_aside(self, game: Game, reason: str) -> None:
+    async def hold_model(self, stopped: ModelStopped) -> None:
+        """The whole arena pauses, which turns away visitors whose games could not begin."""
+        raise stopped
+
+    async def set_aside(self, game: Game, why: SetAside) -> None:
         """Nobody resumes a visitor's game, so it ends, with no result, and its viewers hear so."""
-        log.warning("Game %d is abandoned: %s", game.number, reason)
+        log.warning("Game %d is abandoned: %s", game.number, why)
+        # The provider's words may name the operator's servers, so only the log has them.
+        reason = "the model's provider gave no answer" if isinstance(why, NoAnswer) else str(why)
         end = Ending(None, "abandoned", one_line(reason, 1000))
         await self._journal.write(Entry(game, [Event("chess_game_end", asdict(end))], ending=end))
 
-    async def probe(self) -> None:
+    async def require_probes(self) -> None:
         """Nothing is spent until a visitor starts a game."""
 
     async def _referee(self, game: Game, ledger: Ledger, stack: AsyncExitStack) -> Referee:

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from plylab.book.openings import Opening
 from plylab.core.study import Phase
 from plylab.engine.find import find_stockfish
+from plylab.lab.forecast.caps import first_reservation_usd, room_under_cap
 from plylab.lab.forecast.forecast import Forecast
+from plylab.lab.forecast.samples import move_stations
 from plylab.lab.forecast.spans import CENTRAL, HIGH, Load
 from plylab.lab.forecast.work import generations_of
 from plylab.lab.openings import openings_for
@@ -19,6 +21,9 @@ Caution = tuple[str, str]
 # A design that misses differences of this size answers little.
 _COARSE_ELO = 200
 _USEFUL_ELO = 100
+# Replies are often cut off below these many tokens.
+_ROOM_TO_ANSWER = 500
+_ROOM_TO_THINK = 4_000
 
 
 def cautions(plan: Forecast, book: Sequence[Opening], env: Mapping[str, str]) -> list[Caution]:
@@ -26,7 +31,13 @@ def cautions(plan: Forecast, book: Sequence[Opening], env: Mapping[str, str]) ->
     spec = plan.spec
     if not plan.so_far.finished and find_stockfish(env) is None:
         spec.refuse_without_stockfish()
-    return [*_money(plan), *_answer(plan), *_openings(spec, book), *_layers(spec, env)]
+    return [
+        *_money(plan),
+        *_room(spec),
+        *_answer(plan),
+        *_openings(spec, book),
+        *_layers(spec, env),
+    ]
 
 
 def _detects(elo: float | None) -> str:
@@ -71,6 +82,22 @@ def _money(plan: Forecast) -> Iterator[Caution]:
         f"The {dollars(left)} left buys about {bought:,} of the {wanted:,.0f} rated games to "
         f"come, which would detect {_detects(elo)}. For all of them, give {fix}.",
     )
+
+
+def _room(spec: ExperimentSpec) -> Iterator[Caution]:
+    for agent in spec.agents:
+        model, room = spec.model_of(agent), room_under_cap(spec, agent)
+        if model is None or room is None:
+            continue
+        needed = min(model.max_tokens, _ROOM_TO_THINK if model.thinks else _ROOM_TO_ANSWER)
+        if room < needed:
+            usd = len(move_stations(agent)) * first_reservation_usd(spec, agent, needed)
+            yield (
+                "move_cap_tight",
+                f"per_move_usd leaves {agent.name} about {room:,} tokens for each reply, and a "
+                f"game is set aside when a move needs more. For {needed:,}, raise it to "
+                f"{math.ceil(usd * 1000) / 1000:g}.",
+            )
 
 
 def _answer(plan: Forecast) -> Iterator[Caution]:

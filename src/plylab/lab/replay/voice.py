@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 from plylab.core.calls import Answer
 from plylab.core.errors import CapReached
 from plylab.lab.replay.differences import Differs, contrast, shared_start
-from plylab.llm.voice import BE_BRIEF, Question
+from plylab.llm.voice import Question
 from plylab.store.transcripts import Row
+
+# Plylab 0.1 added this to a request when it asked again with more room.
+_BE_BRIEF = "\n\nYour last reply was cut off at the length limit. Think less, and answer briefly."
 
 
 @dataclass(slots=True)
@@ -50,13 +53,11 @@ class RecordedVoice:
         return bool(self._taken)
 
     def _answers(self, question: Question) -> list[Answer]:
-        """A reply that was cut off is always asked for again, so the later one stands for it."""
+        """A reply that was cut off was used only if none was complete."""
         station, prompt = question.station, question.system
         calls = [c for c in self.calls if c["station"] == station and c["prompt"] == prompt]
-        first = [c for c in calls if c["request"] == question.user]
-        usable = [c for c in first if c["stop"] != "cut_off"]
-        if len(usable) < len(first):
-            usable += [c for c in calls if c["request"] == f"{question.user}\n\n{BE_BRIEF}"]
+        asked = [c for c in calls if c["request"].removesuffix(_BE_BRIEF) == question.user]
+        usable = [call for call in asked if call["stop"] != "cut_off"] or asked
         return list(dict.fromkeys(Answer.stopped(c["reply"], c["stop"]) for c in usable))
 
     def _what_differs(self, question: Question) -> str:
@@ -70,6 +71,4 @@ class RecordedVoice:
             return f"the {station} reply is rejected ({why[1]}), and no further answer is recorded"
         if nearest["prompt"] != question.system:
             return contrast(f"the {station} prompt", nearest["prompt"], question.system)
-        if nearest["request"] != question.user:
-            return contrast(f"the {station} request", nearest["request"], question.user)
-        return f"the {station} reply was cut off, and no later one is recorded"
+        return contrast(f"the {station} request", nearest["request"], question.user)

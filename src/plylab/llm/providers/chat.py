@@ -1,34 +1,35 @@
 """The Chat Completions API: OpenAI, OpenRouter, Ollama and any compatible server."""
 
+import json
 import re
 from decimal import Decimal
 from typing import Any
 
 import openai
 
-from plylab.core.replies.loose_json import Fields, whole_json
 from plylab.llm.choice import ModelChoice
-from plylab.llm.model import Reply, Request, Usage
+from plylab.llm.endings import truest
+from plylab.llm.model import Request, Usage
+from plylab.llm.pricing import service_factor
+from plylab.llm.providers.connections import http_client
 from plylab.llm.providers.failures import Complaint, read_complaint
-from plylab.llm.providers.limits import most_prompt_tokens, token_limit
-from plylab.llm.providers.remote import NO_KEY, SDK_TIMEOUT, RemoteModel
+from plylab.llm.providers.formats import ReplyFormat
+from plylab.llm.providers.limits import ROUTING_HEADROOM, most_prompt_tokens, token_limit
+from plylab.llm.providers.remote import NO_KEY, SDK_TIMEOUT, Claim, RemoteModel
 from plylab.llm.providers.schemas import closed
 from plylab.llm.providers.untrusted import count, dollars, joined, table, text
 from plylab.llm.settings import traits_of
 from plylab.llm.tool_calls import NO_ARGUMENTS, with_tool_calls
 
-# OpenRouter's hosts charge different prices for one model. It is told to use none dearer than
-# this many times the price that we know, which keeps the ceiling true.
-_ROUTING_HEADROOM = 2
+_FORMATS: tuple[ReplyFormat, ...] = ("bounded_schema", "json_schema", "json_object", "text")
 _WANTS_NEWER_LIMIT = re.compile(r"use '?max_completion_tokens", re.IGNORECASE)
 
 
 class ChatModel(RemoteModel):
-    _formats = ("json_schema", "json_object", "text")
-
     def __init__(self, choice: ModelChoice, url: str, key: str | None) -> None:
-        super().__init__(choice, url, key)
         self._dialect = choice.endpoint.dialect
+        self._hosted = self._dialect in ("openai", "openrouter")
+        super().__init__(choice, url, _FORMATS[1:] if self._hosted else _FORMATS)
         # Ollama ignores the newer field, and would write without limit.
         self._limit_field = "max_completion_tokens" if self._dialect == "openai" else "max_tokens"
         self._settings = _reasoning(choice)
@@ -39,12 +40,10 @@ class ChatModel(RemoteModel):
             base_url=url,
             max_retries=0,
             timeout=SDK_TIMEOUT,
-            http_client=openai.DefaultAioHttpClient(**self._transport_options()),
+            http_client=http_client(
+                openai.DefaultAioHttpClient, url, key, vendors_own=self._dialect == "openai"
+            ),
         )
-
-    def ceiling_usd(self, request: Request) -> Decimal | None:
-        ceiling = super().ceiling_usd(request)
-        return ceiling * _ROUTING_HEADROOM if ceiling and self._dialect == "openrouter" else ceiling
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -57,7 +56,7 @@ class ChatModel(RemoteModel):
             options={"security": {"bearer_auth": True}},
         )
 
-    def _body(self, request: Request, reply_format: str) -> dict[str, Any]:
+    def _body(self, request: Request, reply_format: ReplyFormat) -> dict[str, Any]:
         messages: list[dict[str, Any]] = [{"role": "user", "content": text(request.user)}]
         if request.system.strip():
             messages.insert(0, {"role": "system", "content": self._stable(text(request.system))})
@@ -65,12 +64,17 @@ class ChatModel(RemoteModel):
             "model": self._choice.model_id,
             "messages": messages,
             self._limit_field: token_limit(self._choice, request),
-            **self._settings,
+            **({} if request.bare else self._settings),
         }
-        if request.schema is not None and reply_format == "json_schema":
+        if self._dialect == "openai":
+            # A project can be set to the priority tier, at about twice the forecast price.
+            body["service_tier"] = "default"
+        if request.schema is not None and reply_format in ("bounded_schema", "json_schema"):
             wanted: dict[str, Any] = {"name": "reply", "schema": dict(request.schema)}
-            if self._dialect in ("openai", "openrouter"):
-                wanted |= {"strict": True, "schema": closed(request.schema, require_all=True)}
+            if reply_format == "json_schema":
+                wanted["schema"] = closed(request.schema, require_all=self._hosted)
+            if self._hosted:
+                wanted["strict"] = True
             body["response_format"] = {"type": "json_schema", "json_schema": wanted}
         elif reply_format == "json_object":
             body["response_format"] = {"type": "json_object"}
@@ -94,11 +98,16 @@ class ChatModel(RemoteModel):
     def _routing(self, request: Request) -> dict[str, Any]:
         # Otherwise a host that lacks one of the agent's settings would silently ignore it.
         routing: dict[str, Any] = {"require_parameters": bool(self._settings)}
+        settings = self._choice.settings
+        if settings.hosts:
+            routing |= {"order": list(settings.hosts), "allow_fallbacks": False}
+        if settings.quantizations:
+            routing["quantizations"] = list(settings.quantizations)
         if self._choice.tariff is not None:
             rates = self._choice.tariff.rates(most_prompt_tokens(request))
             routing["max_price"] = {
-                "prompt": float(rates.input * _ROUTING_HEADROOM),
-                "completion": float(rates.output * _ROUTING_HEADROOM),
+                "prompt": float(rates.input * ROUTING_HEADROOM),
+                "completion": float(rates.output * ROUTING_HEADROOM),
             }
         return routing
 
@@ -110,45 +119,45 @@ class ChatModel(RemoteModel):
             self._limit_field = "max_completion_tokens"
         return wanted
 
-    def _read(self, body: dict[str, Any]) -> Reply:
-        reported = table(body.get("usage"))
-        usage = _usage(reported)
-        cost = _charged(reported) if self._dialect == "openrouter" else None
-        if cost is None:
-            cost = self._cost(usage)
-        choices = body.get("choices")
+    def _read(self, body: dict[str, Any], request: Request) -> Claim:
+        reported, choices = table(body.get("usage")), body.get("choices")
         first = table(choices[0]) if isinstance(choices, list) and choices else {}
-        if body.get("error"):
-            unstarted = not reported and not first
-            return self._settle(
-                read_complaint(None, body), usage, Decimal(0) if unstarted else cost
-            )
-        reason = text(first.get("finish_reason"))
-        if first.get("error") or reason == "error":
-            return self._settle(read_complaint(None, first.get("error")), usage, cost)
-
         message = table(first.get("message"))
-        content = message.get("content")
-        said = text(content) or joined(content, "text")
-        if isinstance(calls := message.get("tool_calls"), list) and calls:
-            names = (text(table(table(call).get("function")).get("name")) for call in calls)
-            content = said = with_tool_calls(said, names)
-        thinking = text(message.get("reasoning") or message.get("reasoning_content"))
-        if reason == "content_filter" or message.get("refusal"):
-            return Reply(text(message.get("refusal")) or said, "refusal", usage, cost, thinking)
-        if reason == "length" and not _padded(said):
-            return Reply(said, "cut_off", usage, cost, thinking)
-        # A model that wrote something, but no answer, has answered badly. When nothing at all
-        # was written, the fault is the provider's and must not count against the agent.
-        wrote = content is not None or thinking or (usage and usage.output_tokens)
-        if not message or not wrote:
-            raise self._failure("passing", "sent a reply with no content.", usage, cost)
-        return Reply(said, "end", usage, cost, thinking)
+        finish = truest(text(first.get("finish_reason")), text(first.get("native_finish_reason")))
+        error = None
+        if body.get("error"):
+            error = read_complaint(None, body)
+        elif first.get("error") or finish == "error":
+            error = read_complaint(None, first.get("error"))
+        usage = _usage(reported)
+        factor = service_factor(self._choice.model_id, text(body.get("service_tier")))
+        return Claim(
+            text=text(message.get("refusal")) or _said(message, request),
+            thinking=text(message.get("reasoning") or message.get("reasoning_content"))
+            or joined(message.get("content"), "thinking"),
+            finish="refusal" if message.get("refusal") else finish,
+            usage=usage,
+            reasoning_tokens=_reasoning_tokens(reported, usage),
+            charged_usd=_charged(reported) if self._dialect == "openrouter" else None,
+            # Other servers have tiers of the same names, and need not give the discount.
+            price_factor=factor if self._dialect == "openai" else max(factor, Decimal(1)),
+            host=text(body.get("provider")),
+            error=error,
+            begun=bool(reported or first),
+        )
 
 
-def _padded(said: str) -> bool:
-    """Whether the answer is whole, and only the white space that a schema allows ran on."""
-    return said[-1:].isspace() and isinstance(whole_json(said), Fields)
+def _said(message: dict[str, Any], request: Request) -> str:
+    """With no tool on offer, a call's arguments are the answer: some servers enforce schemas so."""
+    content, calls = message.get("content"), message.get("tool_calls")
+    said = text(content) or joined(content, "text")
+    functions = [table(call).get("function") for call in calls] if isinstance(calls, list) else []
+    called = [each for each in map(table, [*functions, message.get("function_call")]) if each]
+    if request.tools:
+        return with_tool_calls(said, (text(each.get("name")) for each in called))
+    given = (each.get("arguments") for each in called)
+    parts = [said, *(json.dumps(each) if isinstance(each, dict) else text(each) for each in given)]
+    return "\n".join(part for part in parts if part not in ("", "{}")) if called else said
 
 
 def _reasoning(choice: ModelChoice) -> dict[str, Any]:
@@ -176,6 +185,12 @@ def _usage(reported: dict[str, Any]) -> Usage | None:
     # Some servers count reasoning in the total alone, and bill it all the same.
     output = max(output, (count(reported.get("total_tokens")) or 0) - prompt)
     return Usage(prompt - read - written, read, written, output)
+
+
+def _reasoning_tokens(reported: dict[str, Any], usage: Usage | None) -> int:
+    named = count(table(reported.get("completion_tokens_details")).get("reasoning_tokens")) or 0
+    visible = count(reported.get("completion_tokens")) or 0
+    return max(named, usage.output_tokens - visible) if usage else 0
 
 
 def _charged(reported: dict[str, Any]) -> Decimal | None:

@@ -8,6 +8,7 @@ import signal
 import tempfile
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -15,13 +16,14 @@ from typing import Any
 
 from plylab.core.sizes import TooLarge, gather_within
 from plylab.llm.choice import ModelChoice
+from plylab.llm.endings import ending
 from plylab.llm.model import CallFailed, FailureKind, Reply, Request, Usage
 from plylab.llm.pricing import FREE
 from plylab.llm.providers import limits
 from plylab.llm.providers.failures import Complaint
 from plylab.llm.providers.schemas import closed
 from plylab.llm.providers.untrusted import LARGEST_REPLY, count, dollars, parse, quote, table, text
-from plylab.llm.providers.usage_limit import seconds_until_reset
+from plylab.llm.providers.usage_limit import Allowance, seconds_until_reset
 
 # Not --bare, which would ignore the subscription's login too.
 _ISOLATION = (
@@ -36,14 +38,16 @@ _WITHHELD = re.compile(r"ANTHROPIC_|CLAUDE|MAX_THINKING_TOKENS|.*_API_KEY$")
 _LOGIN = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR")
 # The program's own preamble, its schema tool, and its words when it asks again.
 _OVERHEAD_TOKENS = 4_000
-# The result is looked for among this many lines, from the end of the output.
+# Events are looked for among this many lines, from the end of the output.
 _LAST_LINES = 1000
 
 _USAGE_LIMIT = re.compile(r"You.ve (hit|reached) your|You.re out of|.{0,20}usage limit reached")
 _LOGGED_OUT = re.compile(r"/login|not logged in|invalid api key|oauth token", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(r"issue with the selected model", re.IGNORECASE)
 _OUTPUT_LIMIT = re.compile(r"exceeded the \d+ output token maximum", re.IGNORECASE)
-_REFUSED = re.compile(r"violate our usage policy", re.IGNORECASE)
+_REFUSED = re.compile(
+    r"usage polic|unable to respond to this request|safeguards flagged", re.IGNORECASE
+)
 _BAD_FLAG = re.compile(r"unknown option|error: option", re.IGNORECASE)
 
 
@@ -66,7 +70,6 @@ class ClaudeCliModel:
         self._choice = choice
         self._tariff = choice.tariff or FREE
         self._program = str(Path(program).absolute())
-        self._keys = [env.get("CLAUDE_CODE_OAUTH_TOKEN"), env.get("ANTHROPIC_API_KEY")]
         self._env = {k: v for k, v in env.items() if k in _LOGIN or not _WITHHELD.match(k)}
         self._env |= {
             "CLAUDE_CODE_MAX_RETRIES": "0",
@@ -98,9 +101,14 @@ class ClaudeCliModel:
             raise self._failure(
                 "lasting" if broken else "passing", what, None, Decimal(0)
             ) from None
-        if (result := _result(out)) is not None:
-            return self._read(result)
-        said = quote(f"{err} {out}", *self._keys)
+        events = _last_events(out)
+        if "result" in events:
+            allowance = Allowance.read(events.get("rate_limit_event"), datetime.now(UTC))
+            reply = self._read(events["result"], self.ceiling_usd(request), allowance)
+            model = text(table(table(events.get("assistant")).get("message")).get("model"))
+            # The program names its own error messages "<synthetic>".
+            return replace(reply, model="" if model.startswith("<") else quote(model))
+        said = quote(f"{err} {out}")
         if _BAD_FLAG.search(said):
             what = f"needs a newer `claude` program ({said}). Run `claude update`."
             raise self._failure("lasting", what, None, Decimal(0))
@@ -116,7 +124,7 @@ class ClaudeCliModel:
         system = folder / "system.txt"
         # Given an empty prompt, the program would use its own.
         system.write_text(text(request.system).strip() or "Answer the request.", encoding="utf-8")
-        command = [self._program, "-p", "--output-format", "json", *_ISOLATION]
+        command = [self._program, "-p", "--output-format", "stream-json", "--verbose", *_ISOLATION]
         command += ["--model", self._choice.model_id, "--system-prompt-file", str(system)]
         if cap := _turn_usd(self._choice, request, 0):
             command += ["--max-budget-usd", f"{cap:f}"]
@@ -140,27 +148,43 @@ class ClaudeCliModel:
         )
         return await _exchange(process, text(request.user).encode())
 
-    def _read(self, result: dict[str, Any]) -> Reply:
+    def _read(self, result: dict[str, Any], ceiling: Decimal, allowance: Allowance) -> Reply:
         usage, cost = self._bill(result)
-        subtype, reason = result.get("subtype"), result.get("stop_reason")
-        said = text(result.get("result"))
+        subtype, said = result.get("subtype"), text(result.get("result"))
         failed = result.get("is_error") or subtype != "success"
-        if reason == "refusal" or (failed and _REFUSED.search(said)):
-            return Reply(said, "refusal", usage, cost)
+        if (cost and cost > ceiling) or not (failed or (usage.prompt_tokens if usage else cost)):
+            usage, cost = None, None
+
+        def reply(said: str, finish: str) -> Reply:
+            return Reply(
+                said,
+                ending(finish, said),
+                usage,
+                cost,
+                finish=quote(finish),
+                extra_usage=allowance.extra_usage,
+                rest_s=allowance.rest_s,
+            )
+
+        finish = text(result.get("stop_reason")) or "end_turn"
+        if finish == "refusal" or (failed and _REFUSED.search(said)):
+            return reply(said, "refusal")
         if (structured := result.get("structured_output")) is not None:
-            return Reply(text(json.dumps(structured, ensure_ascii=False)), "end", usage, cost)
+            return reply(text(json.dumps(structured, ensure_ascii=False)), "end_turn")
         if not failed:
-            return Reply(said, "cut_off" if reason == "max_tokens" else "end", usage, cost)
+            return reply(said, finish)
         # The cap grows with max_tokens, so more room cures both.
         if subtype == "error_max_budget_usd" or _OUTPUT_LIMIT.search(said):
-            return Reply("", "cut_off", usage, cost)
+            return reply("", "max_tokens")
+        if subtype in ("error_max_structured_output_retries", "error_max_turns"):
+            return reply(said, subtype)
         errors = result.get("errors")
         if not said and isinstance(errors, list):
             said = " ".join(map(text, errors))
         status = count(result.get("api_error_status"))
         if cost is None and status:
             cost = Decimal(0)
-        raise self._error(quote(said or text(subtype), *self._keys), status, usage, cost)
+        raise self._error(quote(said or text(subtype)), status, usage, cost)
 
     def _error(
         self, said: str, status: int | None, usage: Usage | None, cost: Decimal | None
@@ -178,7 +202,7 @@ class ClaudeCliModel:
         elif status == 404 or _UNKNOWN_MODEL.search(said):
             advice = "Check the model's id."
         else:
-            kind = "passing" if complaint.kind == "refusal" else complaint.kind
+            kind = "no_answer" if complaint.kind == "refusal" else complaint.kind
             advice = complaint.advice(None)
         failure = self._failure(kind, f"failed ({said}). {advice}".rstrip(), usage, cost)
         failure.rate_limited = status == 429
@@ -233,11 +257,11 @@ async def _chunks(pipe: asyncio.StreamReader) -> AsyncIterator[bytes]:
         yield chunk
 
 
-def _result(out: str) -> dict[str, Any] | None:
-    """The result object, even after a notice or at the end of a list of events."""
-    for part in (out, *reversed(out.rstrip().rsplit("\n", _LAST_LINES))):
-        found = parse(part)
-        for event in reversed(found) if isinstance(found, list) else [found]:
-            if table(event).get("type") == "result":
-                return table(event)
-    return None
+def _last_events(out: str) -> dict[str, dict[str, Any]]:
+    """The last event of each type, whether they come a line each or as one JSON value."""
+    whole = parse(out)
+    found = map(parse, out.rstrip().rsplit("\n", _LAST_LINES)) if whole is None else [whole]
+    events = (
+        table(each) for part in found for each in (part if isinstance(part, list) else [part])
+    )
+    return {text(event.get("type")): event for event in events}

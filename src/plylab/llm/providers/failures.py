@@ -13,7 +13,7 @@ from plylab.llm.providers.untrusted import table, text
 
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|request_too_large|string_above_max_length"
-    r"|(prompt|input) is too long|maximum (context|prompt) length|maximum model length"
+    r"|(prompt|input)( length)?( is)? too (long|large)|max(imum)? (context|prompt|model) length"
     r"|exceeds? (the )?(model's )?(available |maximum )?context (size|window|length|limit)"
     r"|context (length|window) exceeded|input token count.{0,40}exceeds"
     r"|reduce the length of the (messages|prompt)",
@@ -27,9 +27,17 @@ _NO_CREDIT = re.compile(
 )
 _MODERATED = re.compile(
     r"moderation|flagged_input|(input|prompt|content|request) (was|has been) flagged"
-    r"|content[_ ](filter|policy|management policy)",
+    r"|content[_ ](filter|policy|management policy)|usage polic(y|ies)|prohibited.content"
+    r"|inappropriate content|safety (system|filter|setting|reason)|\brefus(al|ed to (answer|resp))",
     re.IGNORECASE,
 )
+_FOR_NOW = re.compile(
+    r"timed? ?out|temporar|try again (later|in|shortly)|overloaded|at capacity"
+    r"|(moderation|service|filter)( \w+){0,3} unavailable",
+    re.IGNORECASE,
+)
+_BAD_KEY = re.compile(r"api.key.{0,12}(not valid|invalid|expired)|invalid.api.key", re.IGNORECASE)
+_ABOUT_TOOLS = re.compile(r"\btools?\b|tool.(use|call|choice)|function.call", re.IGNORECASE)
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -56,15 +64,24 @@ class Complaint:
 
     @property
     def kind(self) -> FailureKind | Literal["refusal"]:
-        if self.status in (401, 402) or self._out_of_credit:
+        if self.status == 401 or self._out_of_credit:
             return "lasting"
         if self.status == 413 or (self.status != 429 and self.mentions(_TOO_LONG)):
             return "too_long"
-        if self.status in (400, 403) and self.mentions(_MODERATED):
-            return "refusal"
         if self.status in (408, 409, 425, 429) or (self.status >= 500 and self.status != 501):
             return "passing"
+        if self.status in (400, 403, 422, 451):
+            if self.mentions(_FOR_NOW):
+                return "passing"
+            if self.mentions(_MODERATED):
+                return "refusal"
+            if self.status != 403 and not self.mentions(_BAD_KEY):
+                return "no_answer"
         return "lasting"
+
+    @property
+    def refuses_tools(self) -> bool:
+        return self.kind == "no_answer" and self.mentions(_ABOUT_TOOLS)
 
     @property
     def _out_of_credit(self) -> bool:

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from plylab.llm.choice import ModelChoice
 from plylab.llm.model import Request
+from plylab.llm.pricing import REGION_FACTOR
 
 # Role markers, chat templates, and the text that a provider adds for schemas and thinking.
 _FRAMING_TOKENS = 1_000
@@ -13,25 +14,37 @@ _FRAMING_TOKENS = 1_000
 _SCHEMA_GROWTH = 3
 # A provider explains tool calling to the model in words of its own.
 _TOOL_TOKENS = 800
+# OpenRouter's hosts charge different prices for one model. It is told to use none dearer than
+# this many times the price that we know, which keeps the ceiling true.
+ROUTING_HEADROOM = 2
 
 
 def most_prompt_tokens(request: Request) -> int:
     """No tokenizer makes more than one token of a byte."""
     schema = 0 if request.schema is None else len(json.dumps(request.schema, default=dict))
-    text = _most_bytes(request.system) + _most_bytes(request.user)
+    text = most_bytes(request.system) + most_bytes(request.user)
     text += sum(len(name) + len(about) + _TOOL_TOKENS for name, about in request.tools.items())
     return text + _SCHEMA_GROWTH * schema + _FRAMING_TOKENS
 
 
 def token_limit(choice: ModelChoice, request: Request) -> int:
     """The limit to send. Providers refuse one that is not above the thinking budget."""
-    return max(request.max_tokens, (choice.thinking_budget or 0) + 1)
+    budget = 0 if request.bare else choice.thinking_budget or 0
+    return max(request.max_tokens, budget + 1)
 
 
-def ceiling_usd(choice: ModelChoice, request: Request) -> Decimal | None:
+def ceiling_usd(
+    choice: ModelChoice, request: Request, surcharge: Decimal = Decimal(1)
+) -> Decimal | None:
+    """The most that the call can cost, at `surcharge` times the standard price."""
     if choice.tariff is None:
         return None
-    return choice.tariff.ceiling_usd(most_prompt_tokens(request), token_limit(choice, request))
+    if choice.endpoint.api == "anthropic":
+        surcharge = max(surcharge, REGION_FACTOR)
+    elif choice.endpoint.dialect == "openrouter":
+        surcharge = max(surcharge, Decimal(ROUTING_HEADROOM))
+    tokens = most_prompt_tokens(request), token_limit(choice, request)
+    return surcharge * choice.tariff.ceiling_usd(*tokens)
 
 
 def timeout_s(choice: ModelChoice, request: Request) -> float:
@@ -39,7 +52,7 @@ def timeout_s(choice: ModelChoice, request: Request) -> float:
     return choice.settings.timeout_s or max(600, request.max_tokens // 30)
 
 
-def _most_bytes(text: str) -> int:
+def most_bytes(text: str) -> int:
     if text.isascii():
         return len(text)
     # Some tokenizers normalise first, which can lengthen the text.

@@ -1,29 +1,32 @@
 """Anthropic's Messages API, and servers that imitate it."""
 
+import json
 from decimal import Decimal
 from typing import Any
 
 import anthropic
 
 from plylab.llm.choice import ModelChoice
-from plylab.llm.model import Reply, Request, Stop, Usage
+from plylab.llm.model import Request, Usage
+from plylab.llm.pricing import REGION_FACTOR
+from plylab.llm.providers.connections import http_client
 from plylab.llm.providers.failures import read_complaint
+from plylab.llm.providers.formats import ReplyFormat
 from plylab.llm.providers.limits import token_limit
-from plylab.llm.providers.remote import NO_KEY, SDK_TIMEOUT, RemoteModel
+from plylab.llm.providers.message_stream import whole_message
+from plylab.llm.providers.remote import NO_KEY, SDK_TIMEOUT, Claim, RemoteModel
 from plylab.llm.providers.schemas import closed
-from plylab.llm.providers.untrusted import count, joined, table, text
+from plylab.llm.providers.untrusted import count, joined, parse, table, text
 from plylab.llm.tool_calls import NO_ARGUMENTS, with_tool_calls
 
 # Later versions of the API refuse a temperature for every model.
 _VERSION_WITH_TEMPERATURE = "2023-06-01"
-_STOPS: dict[str, Stop] = {"max_tokens": "cut_off", "refusal": "refusal"}
+_ANYWHERE = ("", "global", "not_available")
 
 
 class MessagesModel(RemoteModel):
-    _formats = ("json_schema", "text")
-
     def __init__(self, choice: ModelChoice, url: str, key: str | None) -> None:
-        super().__init__(choice, url, key)
+        super().__init__(choice, url, ("json_schema", "text"))
         sampled = choice.settings.temperature is not None
         self._client = anthropic.AsyncAnthropic(
             api_key=key or NO_KEY,
@@ -32,7 +35,9 @@ class MessagesModel(RemoteModel):
             timeout=SDK_TIMEOUT,
             default_headers={"anthropic-version": _VERSION_WITH_TEMPERATURE} if sampled else None,
             open_telemetry=False,
-            http_client=anthropic.DefaultAioHttpClient(**self._transport_options()),
+            http_client=http_client(
+                anthropic.DefaultAioHttpClient, url, key, vendors_own=not choice.endpoint.custom
+            ),
         )
 
     async def aclose(self) -> None:
@@ -41,12 +46,18 @@ class MessagesModel(RemoteModel):
     async def _post(self, body: dict[str, Any]) -> bytes:
         return await self._client.post("/v1/messages", cast_to=bytes, body=body)
 
-    def _body(self, request: Request, reply_format: str) -> dict[str, Any]:
+    def _parse(self, raw: bytes) -> Any:
+        # Some compatible servers do not stream.
+        return parse(raw) or whole_message(raw)
+
+    def _body(self, request: Request, reply_format: ReplyFormat) -> dict[str, Any]:
         choice, settings = self._choice, self._choice.settings
         body: dict[str, Any] = {
             "model": choice.model_id,
             "max_tokens": token_limit(choice, request),
             "messages": [{"role": "user", "content": text(request.user)}],
+            # A stream is never silent for long, so no proxy takes it for an idle connection.
+            "stream": True,
         }
         if request.system.strip():
             cache = {"type": "ephemeral"}
@@ -58,6 +69,8 @@ class MessagesModel(RemoteModel):
                 {"name": name, "description": about, "input_schema": NO_ARGUMENTS}
                 for name, about in request.tools.items()
             ]
+        if request.bare:
+            return body
         if settings.temperature is not None:
             body["temperature"] = settings.temperature
         if choice.thinking_budget:
@@ -73,24 +86,29 @@ class MessagesModel(RemoteModel):
             body["output_config"] = config
         return body
 
-    def _read(self, body: dict[str, Any]) -> Reply:
-        usage = _usage(table(body.get("usage")))
-        cost = self._cost(usage)
-        if body.get("error"):
-            return self._settle(read_complaint(None, body), usage, cost if usage else Decimal(0))
-        reason, content = text(body.get("stop_reason")), body.get("content")
-        if reason == "model_context_window_exceeded":
-            raise self._failure("too_long", "ran out of context while answering.", usage, cost)
-        if reason == "schema_enforcement_failed":
-            raise self._failure("passing", "failed to enforce the reply's schema.", usage, cost)
-        if reason not in _STOPS and not isinstance(content, list | str):
-            raise self._failure("passing", "sent a reply with no content.", usage, cost)
-        said = text(content) or joined(content, "text")
-        blocks = map(table, content) if isinstance(content, list) else ()
-        said = with_tool_calls(
-            said, (text(b.get("name")) for b in blocks if b.get("type") == "tool_use")
+    def _read(self, body: dict[str, Any], request: Request) -> Claim:
+        reported, content = table(body.get("usage")), body.get("content")
+        regional = text(reported.get("inference_geo")).casefold() not in _ANYWHERE
+        return Claim(
+            text=_said(content, request),
+            thinking=joined(content, "thinking"),
+            finish=text(body.get("stop_reason")),
+            usage=_usage(reported),
+            price_factor=REGION_FACTOR if regional else Decimal(1),
+            error=read_complaint(None, body) if body.get("error") else None,
+            begun=bool(reported or body.get("begun")),
         )
-        return Reply(said, _STOPS.get(reason, "end"), usage, cost, joined(content, "thinking"))
+
+
+def _said(content: Any, request: Request) -> str:
+    """With no tool on offer, a call's input is the answer: some servers enforce schemas so."""
+    said = text(content) or joined(content, "text")
+    blocks = map(table, content) if isinstance(content, list) else ()
+    called = [block for block in blocks if block.get("type") == "tool_use"]
+    if request.tools:
+        return with_tool_calls(said, (text(block.get("name")) for block in called))
+    given = (json.dumps(block["input"]) for block in called if block.get("input"))
+    return "\n".join(filter(None, [said, *given]))
 
 
 def _usage(reported: dict[str, Any]) -> Usage | None:

@@ -1,16 +1,14 @@
 """Reading what a server sent, which may have any shape."""
 
 import json
-import re
 from decimal import Decimal
 from typing import Any
 
 from plylab.core.quoting import storable
+from plylab.core.secrets import mask
 
 # In bytes, unpacked. The longest output that a model offers fits several times, with its thoughts.
 LARGEST_REPLY = 8_000_000
-
-# Postgres stores no NUL, and UTF-8 has no half of a surrogate pair.
 
 
 def parse(raw: str | bytes) -> Any:
@@ -49,12 +47,8 @@ def joined(blocks: Any, kind: str) -> str:
     return "".join(text(block.get(kind)) for block in blocks if table(block).get("type") == kind)
 
 
-def quote(said: str, *keys: str | None) -> str:
+def quote(said: str) -> str:
     """A server's words, fit for a message: one short line, with no key and no escape code."""
-    for key in filter(None, keys):
-        # A placeholder such as "x" is masked only as a word, or little would be left to read.
-        pattern = re.escape(key) if len(key) >= 8 else rf"(?<!\w){re.escape(key)}(?!\w)"
-        said = re.sub(pattern, "<key>", said)
-    said = re.sub(r"\bsk-[\w*.-]{6,}", "<key>", said[:2_000])
+    said = mask(said[:20_000])[:2_000]
     line = " ".join("".join(c if c.isprintable() else " " for c in said).split())
     return line if len(line) <= 400 else line[:400] + "..."

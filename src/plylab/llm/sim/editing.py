@@ -20,7 +20,7 @@ def proposal(user: str, strength: float, rng: Random) -> dict[str, str]:
     reasoning, edits = _edits(findings(user), strength, rng)
     for station, theme in edits:
         prompts[station] = _edited(prompts[station], theme, rng)
-    return {"reasoning": reasoning} | {f"{name}_prompt": text for name, text in prompts.items()}
+    return {"diagnosis": reasoning} | {f"{name}_prompt": text for name, text in prompts.items()}
 
 
 def _present(user: str, station: str) -> str:
