@@ -10,13 +10,13 @@ The same inputs and Stockfish version give the same data. docs/openings.md has t
 import argparse
 import csv
 import hashlib
+import io
 import os
 import shutil
 import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import chess
@@ -26,7 +26,7 @@ from plylab.book.masters import MasterMove, pack_table
 from plylab.book.shipped import position_key
 from plylab.core.pgn.reader import PgnGame, read_games
 from plylab.core.pgn.replay import written_move
-from plylab.core.text import decode_lines
+from plylab.core.text import plain_lines
 
 GAMES_SHA256 = "d673ffa6986a3beca27cc23ef126ea0a73f1098762e3ccd00f791c096f2bfb48"
 GAMES_MEMBER = "gnuchess-book-1.02/book_1.02.pgn"
@@ -80,7 +80,7 @@ def master_games(archive: Path) -> Iterator[PgnGame]:
     with tarfile.open(archive) as tar:
         file = tar.extractfile(GAMES_MEMBER)
         assert file is not None
-        yield from read_games(decode_lines(iter(partial(file.read, 1 << 16), b"")))
+        yield from read_games(plain_lines(io.TextIOWrapper(file, "latin-1")))
 
 
 def usable_lines(games: Iterator[PgnGame]) -> list[tuple[list[str], int]]:

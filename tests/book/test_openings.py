@@ -61,6 +61,16 @@ def test_a_book_reads_the_same_however_it_was_saved(book, save):
     assert book(save(EPD)) == [Opening(endgame, ()), Opening(START, ())]
 
 
+@pytest.mark.parametrize("stray", ["\r", "\r\n", "\n"])
+def test_a_line_break_in_a_tag_or_a_malformed_tag_leaves_the_opening(book, stray):
+    fen = f"{ENDGAME} 4 61"
+
+    assert (
+        book(f'[FEN "{fen}{stray}"]\n[Annotator ]\n[Result "*"]\n\n*\n' * 2)
+        == [Opening(fen, ())] * 2
+    )
+
+
 def test_a_zip_gives_all_its_books_in_name_order(book):
     assert book(zipped({"b.epd": EPD, "a.pgn": PGN})) == book(PGN) + book(EPD)
 

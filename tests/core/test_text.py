@@ -2,14 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plylab.core.text import decode, decode_lines
+from plylab.core.errors import BadInput
+from plylab.core.text import decode
 
-WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
-
-
-def in_chunks(data, size):
-    return [data[at : at + size] for at in range(0, len(data), size)]
 
 
 @pytest.mark.parametrize(
@@ -17,15 +13,10 @@ def in_chunks(data, size):
     [
         (b"", ""),
         (b"a", "a"),
-        (b"R\xe9ti \x93x\x94 \x81", "Réti “x” \x81"),
-        (b"R\xe9ti\nGr\xc3\xbcnfeld\n", "Réti\nGrünfeld\n"),
-        (b"\xef\xbb\xbfa\n\xef\xbb\xbfb\xe9\n", "a\nbé\n"),
+        (b"R\xe9ti said \x93no\x94", "Réti said “no”"),
+        (b"\xef\xbb\xbfa\n\xef\xbb\xbfb\n", "a\nb\n"),
         (b"a\r\nb\rc\n\x1a", "a\nb\nc\n"),
-        (b"a\n\x1a\r\n", "a\n\n"),
-        (b"A=1\n\0\0\0", "A=1\n"),
-        (b"A=1\n" + "B=2\r\n".encode("utf-16-le"), "A=1\nB=2\n"),
-        ("ab\n".encode("utf-16") + b"\x1a", "ab\n"),
-        ("ab".encode("utf-16")[:-1], "a\ufffd"),
+        ("Réti\r\n".encode("utf-16"), "Réti\n"),
         ("a\x0cb\u2028c".encode(), "a\x0cb\u2028c"),
     ],
 )
@@ -35,21 +26,18 @@ def test_saved_text_reads_as_it_was_typed(data, text):
 
 @seeded
 @given(
-    lines=st.lists(st.text("ab é€♘😀\t#"), max_size=5),
-    encoding=st.sampled_from(["utf-8", *WIDE]),
-    mark=st.sampled_from(["", "\ufeff"]),
+    lines=st.lists(
+        st.sampled_from(["Réti", "1. ♘f3 ½–½", "Север", "北 😀", "", "\t#"]), max_size=5
+    ),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
-    size=st.integers(1, 9),
 )
-def test_encoding_line_ends_and_chunk_size_change_nothing(lines, encoding, mark, newline, size):
+def test_encoding_and_line_ends_change_nothing(lines, encoding, newline):
     lines = ["first", *lines]
-    data = (mark + newline.join(lines) + newline).encode(encoding)
 
-    assert decode(data) == "\n".join(lines) + "\n"
-    assert list(decode_lines(in_chunks(data, size))) == lines
+    assert decode((newline.join(lines) + newline).encode(encoding)) == "\n".join(lines) + "\n"
 
 
-@seeded
-@given(st.binary(max_size=40))
-def test_any_bytes_give_storable_text_without_carriage_returns(data):
-    assert b"\r" not in decode(data).encode()
+def test_other_encodings_are_refused_by_name():
+    with pytest.raises(BadInput, match=r"^x\.toml is not text in .* Save it as UTF-8"):
+        decode('name = "Север"'.encode("utf-32"), "x.toml")

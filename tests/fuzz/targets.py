@@ -19,7 +19,6 @@ from plylab.core.read_candidates import read_candidates
 from plylab.core.read_move import read_choice
 from plylab.core.read_notes import read_lessons, read_plan
 from plylab.core.rejection import Rejection
-from plylab.core.text import decode
 from plylab.lab.uci.commands import BadPosition, Go, Position, parse
 from plylab.results.pgn_import.games import Skipped, importable_games
 from tests.support.chess_files import played
@@ -102,7 +101,7 @@ def book(data):
 
 def pgn_import(data):
     # A file with a zero byte is refused before this reader sees it.
-    for game in importable_games(decode(data).replace("\0", "").split("\n")):
+    for game in importable_games(_text(data).replace("\0", "").split("\n")):
         if isinstance(game, Skipped):
             assert game.line > 0
             continue

@@ -52,6 +52,14 @@ async def test_games_are_the_reports_and_others_come_on_request(pilot, monkeypat
     assert pilot.generations("pilot").gate_points.fillna(-1).tolist() == [-1, 1]
 
 
+async def test_a_call_holds_its_whole_request(pool, pilot):
+    await rows.insert(pool, "prompts", hash="", text="You play chess.")
+
+    calls = pilot.calls("pilot")
+
+    assert calls[["system", "max_tokens"]].values.tolist() == [["You play chess.", 100]] * 4
+
+
 async def test_a_move_has_its_mover_and_its_cost_and_unknown_is_not_zero(pilot):
     moves = pilot.moves("pilot")
 

@@ -1,14 +1,18 @@
 import io
 import re
 from dataclasses import replace
+from typing import get_args
 
 import chess
 import chess.pgn
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from plylab.core.pgn.reader import read_games
+from plylab.core.rules import Termination
 from plylab.results.pgn import game_pgn
+from plylab.results.pgn_import.games import importable_games
 from plylab.results.text import printable
 from plylab.store.export import Side, StoredGame
 from tests.support.rows import STARTED_AT
@@ -45,7 +49,7 @@ def test_a_forfeit_has_its_real_result_its_cause_and_its_labels():
         '[Event "pilot"]\n[Site "Plylab"]\n[Date "2026.03.01"]\n[Round "2.7"]\n'
         '[White "a"]\n[Black "b"]\n[Result "0-1"]\n'
         '[ECO "C20"]\n[Opening "King\'s Pawn Game"]\n[Pair "4"]\n[PlyCount "4"]\n'
-        '[Termination "forfeit"]\n'
+        '[Termination "rules infraction"]\n[PlylabTermination "forfeit"]\n'
         '[WhitePlayer "pipeline"]\n[WhiteModel "sim/club"]\n[WhiteSimulated "true"]\n'
         '[BlackPlayer "random"]\n\n'
         "1. e4 {book} 1... e5 2. Nf3 {random fallback} 2... Nc6 {White forfeits: 3\n"
@@ -60,8 +64,22 @@ def test_a_set_up_position_keeps_its_en_passant_square_and_move_number():
     text = game_pgn(replace(stored, result="1/2-1/2", termination="ply_limit"))
 
     [game] = read_back(text)
-    assert [game.headers[tag] for tag in ("SetUp", "FEN", "Termination")] == ["1", fen, "ply_limit"]
+    tags = ("SetUp", "FEN", "Termination", "PlylabTermination")
+    assert [game.headers[tag] for tag in tags] == ["1", fen, "adjudication", "ply_limit"]
     assert text.endswith("\n\n61... dxe3 62. dxe3 1/2-1/2\n\n")
+
+
+@pytest.mark.parametrize("termination", get_args(Termination))
+def test_every_ending_is_written_in_the_standards_words_and_read_back_in_ours(termination):
+    text = game_pgn(replace(FORFEIT, termination=termination))
+    of_the_release = re.sub(r'\[Termination ".*\n\[Plylab', "[", text)
+
+    [new], [old] = (list(importable_games(each.split("\n"))) for each in (text, of_the_release))
+
+    standard = {"abandoned", "adjudication", "normal", "rules infraction", "time forfeit"}
+    assert new.tags["Termination"] in standard
+    assert old.tags["Termination"] == old.termination == termination
+    assert replace(new, tags={}) == replace(old, tags={})
 
 
 def test_a_game_set_aside_has_no_result_and_says_why():

@@ -1,25 +1,34 @@
 """Stream the lines of a plain, gzip or zip file, told apart by content."""
 
+import codecs
 import gzip
+import re
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BufferedIOBase
+from functools import partial
+from io import BufferedIOBase, TextIOWrapper
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, cast
 
 from plylab.book.zips import open_zip
 from plylab.core.errors import BadInput
 from plylab.core.pgn.reader import quoted
 from plylab.core.sizes import in_words
-from plylab.core.text import decode_lines
+from plylab.core.text import ENCODINGS_IN_WORDS, encoding_of, plain_lines
 
 _CHUNK_BYTES = 1 << 16
 MAX_LINE_BYTES = 2_000_000
+# Decoding with "surrogateescape" leaves these in place of bytes that it cannot read.
+_UNREAD = re.compile(r"[\udc80-\udcff]")
 _CHESS_SUFFIXES = {".pgn", ".epd", ".fen"}
+_SAVE_AGAIN = (
+    "Save it as UTF-8. To import it as it is, name its --encoding, such as cp1250 (Central "
+    "European) or cp1251 (Cyrillic)."
+)
 _OTHER_ARCHIVES = {
     b"BZh": "bzip2",
     b"\xfd7zXZ": "xz",
@@ -34,6 +43,14 @@ class TextFile:
     # For messages: the path, and for a zip the member too.
     name: str
     lines: Iterator[str]
+    encoding: str  # as Python's codecs name it, such as utf-8 or cp1252
+
+    @property
+    def encoding_note(self) -> str | None:
+        """A line for a summary, unless the file is UTF-8."""
+        if self.encoding.startswith("utf-8"):
+            return None
+        return f"Read {self.name} as {self.encoding}. If names look wrong, set --encoding."
 
 
 @contextmanager
@@ -52,14 +69,17 @@ def spooled(stream: IO[bytes], name: str, *, max_bytes: int) -> Iterator[Path]:
 
 
 def text_files(
-    path: Path, *, max_bytes: int, name: str | None = None
+    path: Path, *, max_bytes: int, name: str | None = None, encoding: str | None = None
 ) -> Generator[TextFile, None, None]:
     """The file itself, or each chess file of a zip in name order. Read each before the next.
 
     A file that is unreadable, damaged, binary or over `max_bytes` once unpacked raises BadInput.
     Size and damage are checked before the first line is given. Messages call the file `name`.
+    Without an `encoding`, each file's is detected.
     """
     name = name or str(path)
+    if encoding is not None:
+        _check_encoding(encoding)
     try:
         if not path.is_file():
             found = "is not a file" if path.exists() else "does not exist"
@@ -71,12 +91,12 @@ def text_files(
             if magic.startswith(b"\x1f\x8b"):
                 with gzip.open(file) as unpacked:
                     _measure(name, unpacked, max_bytes)
-                    yield _text_file(name, unpacked)
+                    yield _text_file(name, unpacked, encoding)
             elif magic in (b"PK\x03\x04", b"PK\x05\x06"):
                 with open_zip(path, name) as archive:
-                    yield from _members(name, archive, max_bytes)
+                    yield from _members(name, archive, max_bytes, encoding)
             else:
-                yield _text_file(name, file)
+                yield _text_file(name, file, encoding)
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
         raise BadInput(f"{name} is a damaged or incomplete archive. Fetch it again.") from None
     except (NotImplementedError, RuntimeError, ValueError):
@@ -87,7 +107,18 @@ def text_files(
         raise BadInput(f"{name} cannot be read: {error.strerror or error}.") from None
 
 
-def _members(name: str, archive: zipfile.ZipFile, max_bytes: int) -> Iterator[TextFile]:
+def _check_encoding(encoding: str) -> None:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError):
+        raise BadInput(
+            f"{quoted(encoding)} is not an encoding. Give --encoding one like utf-8 or cp1251."
+        ) from None
+
+
+def _members(
+    name: str, archive: zipfile.ZipFile, max_bytes: int, encoding: str | None
+) -> Iterator[TextFile]:
     # Archives made on a Mac hold a hidden twin of every file.
     visible = [
         member
@@ -103,7 +134,7 @@ def _members(name: str, archive: zipfile.ZipFile, max_bytes: int) -> Iterator[Te
     for member in members:
         with archive.open(member) as unpacked:
             _measure(name, unpacked, max_bytes)
-            yield _text_file(f"{name} ({quoted(member.filename)})", unpacked)
+            yield _text_file(f"{name} ({quoted(member.filename)})", unpacked, encoding)
 
 
 def _measure(name: str, unpacked: IO[bytes] | BufferedIOBase, max_bytes: int) -> None:
@@ -120,7 +151,7 @@ def _check_size(name: str, size: int, max_bytes: int) -> None:
         raise BadInput(f"{name} holds more than {in_words(max_bytes)} of text. Use a part of it.")
 
 
-def _text_file(name: str, stream: IO[bytes] | BufferedIOBase) -> TextFile:
+def _text_file(name: str, stream: IO[bytes] | BufferedIOBase, encoding: str | None) -> TextFile:
     head = stream.read(512)
     stream.seek(0)
     kinds = [kind for magic, kind in _OTHER_ARCHIVES.items() if head.startswith(magic)]
@@ -128,23 +159,43 @@ def _text_file(name: str, stream: IO[bytes] | BufferedIOBase) -> TextFile:
         kinds.append("tar")
     if kinds:
         raise BadInput(f"{name} is a {kinds[0]} archive. Unpack it, or pack it as .zip or .gz.")
-    return TextFile(name, _lines(name, stream))
+    encoding = encoding or encoding_of(_sample(stream))
+    if encoding is None:
+        raise BadInput(f"{name} is binary, or is not text in {ENCODINGS_IN_WORDS}. {_SAVE_AGAIN}")
+    encoding = codecs.lookup(encoding).name
+    stream.seek(0)
+    return TextFile(name, _lines(name, stream, encoding), encoding)
 
 
-def _lines(name: str, stream: IO[bytes] | BufferedIOBase) -> Iterator[str]:
-    for number, line in enumerate(decode_lines(_chunks(name, stream)), 1):
-        if "\0" in line:
-            raise BadInput(
-                f"{name}, line {number}: a zero byte shows that this is binary or damaged. Save it"
-                " again as text; export Polyglot and ChessBase files as PGN."
-            )
-        yield line
+def _sample(stream: IO[bytes] | BufferedIOBase) -> bytes:
+    """The first chunk that is not plain ASCII, so that a large file is never held whole."""
+    chunks = iter(partial(stream.read, _CHUNK_BYTES), b"")
+    sample = next((chunk for chunk in chunks if not chunk.isascii()), b"")
+    # It must not stop in the middle of a character.
+    while not sample[-2:].isascii() and len(sample) < 2 * _CHUNK_BYTES and (more := stream.read(2)):
+        sample += more
+    return sample
 
 
-def _chunks(name: str, stream: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
-    unbroken = 0
-    while chunk := stream.read(_CHUNK_BYTES):
-        unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
-        if unbroken > MAX_LINE_BYTES:
-            raise BadInput(f"{name} has a line over {in_words(MAX_LINE_BYTES)}. Break it up.")
-        yield chunk
+def _lines(name: str, stream: IO[bytes] | BufferedIOBase, encoding: str) -> Iterator[str]:
+    text = TextIOWrapper(cast("IO[bytes]", stream), encoding, "surrogateescape")
+    lines = plain_lines(iter(partial(text.readline, MAX_LINE_BYTES + 1), ""))
+    try:
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_LINE_BYTES:
+                raise BadInput(f"{name} has a line over {in_words(MAX_LINE_BYTES)}. Break it up.")
+            if "\0" in line:
+                raise BadInput(
+                    f"{name}, line {number}: a zero byte shows that this is binary, damaged, or"
+                    " UTF-16 without a byte-order mark. Save it again as UTF-8 text; export"
+                    " Polyglot and ChessBase files as PGN."
+                )
+            if not line.isascii() and _UNREAD.search(line):
+                raise BadInput(f"{name}, line {number}: this is not {encoding} text. {_SAVE_AGAIN}")
+            yield line
+    except UnicodeError:
+        raise BadInput(f"{name} is not {encoding} text, or is cut short. {_SAVE_AGAIN}") from None
+    finally:
+        # The stream is its opener's to close.
+        if not text.closed:
+            text.detach()

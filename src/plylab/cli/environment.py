@@ -17,6 +17,8 @@ MAX_BYTES = 1_000_000
 # Setting a variable takes time in proportion to how many there are.
 MOST_VARIABLES = 1000
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+# It comes with a key that is copied from a web page, and makes a short file look garbled.
+_ZERO_WIDTH_SPACE = "\u200b".encode()
 _CURLY_QUOTES = ("“”", "‘’", "„“")
 
 
@@ -31,7 +33,8 @@ def load_dotenv_file() -> None:
         if not path.exists() or path.is_dir():
             return
         with path.open("rb") as file:
-            values = _read(decode(read_within(file, MAX_BYTES)))
+            data = read_within(file, MAX_BYTES).replace(_ZERO_WIDTH_SPACE, b"")
+        values = _read(decode(data, "The .env file"))
     except OSError as error:
         raise BadInput(f"Cannot read .env: {error.strerror}. Fix it or move it away.") from None
     except TooLarge as over:

@@ -35,6 +35,14 @@ def command(
     grade: Annotated[
         bool, typer.Option("--grade", help="Then grade the games with Stockfish.")
     ] = False,
+    encoding: Annotated[
+        str | None,
+        typer.Option(
+            "--encoding",
+            metavar="NAME",
+            help="The PGN's encoding, such as cp1250 or cp1251. Default: detected.",
+        ),
+    ] = None,
 ) -> None:
     """Store and rate the games of a PGN file that are not there yet, or store an archive."""
 
@@ -52,7 +60,7 @@ def command(
                 problem = "is not an archive" if path.exists() else "does not exist"
                 raise BadInput(f"{label!r} {problem}. To import PGN, add --name NAME.")
             else:
-                in_database(partial(_import, path, label, name))
+                in_database(partial(_import, path, label, name, encoding))
         except KeyboardInterrupt:
             print("plylab: Stopped. The same command imports what is missing.", file=sys.stderr)
             raise typer.Exit(INTERRUPTED) from None
@@ -87,7 +95,7 @@ def _readable_twice(file: str, label: str, stack: ExitStack) -> Path:
     return stack.enter_context(spooled(stream, label, max_bytes=MAX_BYTES))
 
 
-async def _import(path: Path, label: str, name: str, pool: "Pool") -> None:
+async def _import(path: Path, label: str, name: str, encoding: str | None, pool: "Pool") -> None:
     from plylab.cli.console import stderr
     from plylab.results.pgn_import.importing import NothingToImport, import_pgn
 
@@ -98,6 +106,7 @@ async def _import(path: Path, label: str, name: str, pool: "Pool") -> None:
                 path,
                 name,
                 label=label,
+                encoding=encoding,
                 progress=lambda so_far: status.update(f"Read {so_far.games:,} games"),
             )
     except NothingToImport as error:

@@ -13,7 +13,8 @@ from plylab.core.quoting import one_line
 from plylab.results.text import counted
 
 if TYPE_CHECKING:
-    from plylab.store.pool import Pool
+    from plylab.book.files import TextFile
+    from plylab.store.pool import Connection, Pool
 
 command = typer.Typer(help="Import, list and remove notes on openings.", no_args_is_help=True)
 
@@ -30,6 +31,10 @@ def import_(
     licence: Annotated[
         str, typer.Option("--licence", "--license", help="The licence, in place of the file's.")
     ] = "",
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The encoding, such as cp1251. Default: detected."),
+    ] = None,
 ) -> None:
     """Add a file's notes. Those already there, and those that cannot be used, are left out."""
     from plylab.book.shipped import position_key
@@ -41,7 +46,7 @@ def import_(
     if collection == SHIPPED:
         raise BadInput(f"{SHIPPED!r} stands for Plylab's own notes. Choose another --name.")
     rows, skipped = [], 0
-    for note in read_notes(file, source, licence):
+    for note in read_notes(file, source, licence, encoding, _say_encoding):
         if isinstance(note, Note):
             key = position_key(note.board())
             rows.append(NoteRow(key, note.title, note.line, note.text, note.source, note.licence))
@@ -59,6 +64,8 @@ def import_(
         async with pool.acquire() as conn, conn.transaction():
             while batch := list(islice(waiting, BATCH)):
                 added += await add_notes(conn, collection, batch)
+            if added:
+                await _refuse_while_in_use(conn)
         return added
 
     added = in_database(store)
@@ -66,6 +73,21 @@ def import_(
         f"{collection}: {counted(added, 'note')} added, {len(rows) - added:,} already there, "
         f"{skipped:,} skipped."
     )
+
+
+async def _refuse_while_in_use(conn: "Connection") -> None:
+    from plylab.store.theory import experiments_reading
+
+    if names := await experiments_reading(conn):
+        raise BadInput(
+            f"The notes stay as they are, because agents of {', '.join(map(repr, names))} read "
+            "them and would change between games. Let that finish, or end it with `plylab stop`."
+        )
+
+
+def _say_encoding(file: "TextFile") -> None:
+    if file.encoding_note:
+        say(file.encoding_note)
 
 
 @command.command("list")
@@ -88,6 +110,13 @@ def remove(name: Annotated[str, typer.Argument(help="The collection, as listed."
     name = one_line(name, LONGEST_NAME)
     if name == SHIPPED:
         raise BadInput("The shipped notes cannot be removed. Name an imported collection.")
-    if not (gone := in_database(lambda pool: remove_collection(pool, name))):
+
+    async def delete(pool: "Pool") -> int:
+        async with pool.acquire() as conn, conn.transaction():
+            if gone := await remove_collection(conn, name):
+                await _refuse_while_in_use(conn)
+        return gone
+
+    if not (gone := in_database(delete)):
         raise BadInput(f"There is no collection {name!r}. `plylab theory list` names them.")
     say(f"{name}: {counted(gone, 'note')} removed.")

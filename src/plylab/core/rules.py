@@ -24,6 +24,9 @@ Termination = Literal[
     "abandoned",
 ]
 
+# The endings that count as a forfeit by the loser. All but the first come from imported games.
+FORFEITS = ("forfeit", "rules_infraction", "time_forfeit", "abandoned")
+
 WHITE_POINTS: Mapping[str, float] = {"1-0": 1.0, "1/2-1/2": 0.5, "0-1": 0.0}
 
 

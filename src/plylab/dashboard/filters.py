@@ -32,7 +32,7 @@ _MEANINGS = {
     "colour": "The agent's colour. Needs agent.",
     "outcome": "Who won. win and loss are the agent's, and need agent.",
     "status": "started is any but scheduled.",
-    "termination": "How the game ended, such as checkmate or forfeit.",
+    "termination": "How the game ended, such as checkmate, forfeit or any_forfeit.",
     "phase": "The part of the experiment.",
     "counted": "Whether the standings rest on the game.",
     "opening": "A family, a full name or an ECO code, in any case.",

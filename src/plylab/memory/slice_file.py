@@ -125,7 +125,7 @@ def read_slice_file(path: Path) -> SliceFile:
 def _loaded(path: Path) -> Any:
     try:
         with path.open("rb") as file:
-            text = decode(read_within(file, LARGEST_FILE)).strip()
+            text = decode(read_within(file, LARGEST_FILE), repr(str(path))).strip()
         check_json_values(text, (MOST_LESSONS + 1) * (len(_CONTENT) + 1))
     except OSError as error:
         raise ValueError(f"{error.strerror}. Give a file from `plylab memory export`.") from None

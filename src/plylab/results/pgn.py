@@ -6,10 +6,24 @@ from datetime import UTC
 
 import chess
 
+from plylab.core.rules import FORFEITS
+from plylab.results.pgn_import.endings import OUR_TERMINATION_TAG, tagged_termination
+from plylab.results.pgn_import.tags import is_ours
 from plylab.results.text import printable, prose
 from plylab.store.export import GameNotes, MoveNote, Side, StoredGame
 
 _LINE_WIDTH = 79
+# The PGN standard's word for each of our endings that is not "normal".
+_STANDARD_TERMINATIONS = {
+    "forfeit": "rules infraction",
+    "rules_infraction": "rules infraction",
+    "timeout": "time forfeit",
+    "time_forfeit": "time forfeit",
+    "ply_limit": "adjudication",
+    "adjudication": "adjudication",
+    "stopped": "abandoned",
+    "abandoned": "abandoned",
+}
 _MOVE_COMMENTS = {
     "opening": "book",
     "fallback": "random fallback",
@@ -49,6 +63,10 @@ def _imported_tags(
     tags = {"Event": "?", "Site": "?", "Date": "????.??.??", "Round": "?"}
     tags |= {"White": game.white.name, "Black": game.black.name, "Result": result}
     tags |= {name: value for name, value in given if name != "Result"}
+    # A comment may be all that told of a forfeit, and comments are not stored.
+    untold = game.termination in FORFEITS and tagged_termination(tags) != game.termination
+    if game.termination and (untold or is_ours(tags)):
+        tags |= _termination_tags(game.termination)
     if game.start_fen != chess.STARTING_FEN:
         tags["SetUp"] = "1"
         # The file's spelling stands, Chess960's castling letters too, unless import mended it.
@@ -78,7 +96,7 @@ def _tags(
     yield "Repeat", notes.repeat
     yield "Pair", game.pair
     yield "PlyCount", len(game.sans)
-    yield "Termination", game.termination if game.status == "finished" else "unterminated"
+    yield from _termination_tags(game.termination if game.status == "finished" else None)
     for colour, side in (("White", game.white), ("Black", game.black)):
         yield f"{colour}Player", side.player
         yield f"{colour}Model", side.model
@@ -87,6 +105,13 @@ def _tags(
             yield f"{colour}Simulated", "true"
         if side.player == "assisted":
             yield f"{colour}EngineAssisted", "true"
+
+
+def _termination_tags(termination: str | None) -> list[tuple[str, str]]:
+    if termination is None:
+        return [("Termination", "unterminated")]
+    standard = _STANDARD_TERMINATIONS.get(termination, "normal")
+    return [("Termination", standard), (OUR_TERMINATION_TAG, termination)]
 
 
 def _player(game: StoredGame, side: Side) -> str:

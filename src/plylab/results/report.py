@@ -104,7 +104,7 @@ async def load_report(db: Database, experiment_id: int) -> Report:
         games_active=experiment["games_active"],
         games_set_aside=experiment["games_set_aside"],
         total_usd=None if experiment["total_usd"] is None else float(experiment["total_usd"]),
-        spend=experiment_spend(totals.spending),
+        spend=experiment_spend(totals.spending, sum(a["unmetered"] for a in totals.agents)),
         standings=rank(totals, ratings, crosstable),
         crosstable=crosstable,
         white_advantage=ratings.white_advantage if ratings.groups else None,

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from plylab.analysis.ratings import Estimate, Meeting, Ratings, fit_ratings
-from plylab.core.rules import WHITE_POINTS
+from plylab.core.rules import FORFEITS, WHITE_POINTS
 from plylab.results.spend import Spend, agent_spend
 from plylab.store.results import Totals
 
@@ -121,7 +121,7 @@ def rank(totals: Totals, ratings: Ratings, crosstable: Crosstable) -> tuple[Stan
     spending = {row["agent_id"]: [row] for row in totals.spending}
     forfeits: Counter[int] = Counter()
     for row in totals.outcomes:
-        if row["termination"] == "forfeit" and row["result"] != "1/2-1/2":
+        if row["termination"] in FORFEITS and row["result"] != "1/2-1/2":
             forfeits[row["black_id" if row["result"] == "1-0" else "white_id"]] += row["games"]
 
     standings = (
@@ -138,7 +138,7 @@ def rank(totals: Totals, ratings: Ratings, crosstable: Crosstable) -> tuple[Stan
             turns=turns.get(agent["id"], 0),
             rejected_answers=rejected.get(agent["id"], 0),
             fallback_moves=fallbacks.get(agent["id"], 0),
-            spend=agent_spend(spending.get(agent["id"], [])),
+            spend=agent_spend(spending.get(agent["id"], []), unmetered=agent["unmetered"]),
             learning=agent["learning"],
         )
         for agent in totals.agents

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from plylab.store.export import GameNotes, MoveNote
 from plylab.store.live import RECENT_EVENTS, Row
 from plylab.store.pool import Database
+from plylab.store.results import UNMETERED
 from plylab.store.transcripts import Transcripts
 
 _GRADE = """
@@ -58,15 +59,17 @@ async def moves(db: Database, game_id: int, first: int, last: int) -> list[Row]:
 async def efforts(db: Database, game_id: int) -> dict[int, Row]:
     """What each turn took, by ply. One that is not over has calls, and no `elapsed_ms`.
 
-    Input tokens include the cached ones. `cost_usd` is None if no call has a known cost.
+    Input tokens include the cached ones. `cost_usd` is None if no call has a known cost,
+    and for a UCI program.
     """
     rows = await db.fetch(
-        """
+        f"""
         SELECT ply, t.elapsed_ms, t.rejected, coalesce(c.calls, 0) AS calls,
                c.input_tokens, c.output_tokens,
-               CASE WHEN c.calls IS NULL THEN 0 ELSE c.cost_usd END AS cost_usd
-        FROM (SELECT ply, round(elapsed_ms::numeric, 1)::float8 AS elapsed_ms, rejected
-              FROM chess.turns WHERE game_id = $1) t
+               CASE WHEN c.calls IS NULL AND NOT t.unmetered THEN 0 ELSE c.cost_usd END AS cost_usd
+        FROM (SELECT ply, round(elapsed_ms::numeric, 1)::float8 AS elapsed_ms, rejected,
+                     {UNMETERED.format("a")} AS unmetered
+              FROM chess.turns JOIN chess.agents a ON a.id = agent_id WHERE game_id = $1) t
         FULL JOIN (
             SELECT ply, count(*) AS calls, sum(cost_usd)::float8 AS cost_usd,
                    sum(input_tokens + coalesce(cache_read_tokens, 0)

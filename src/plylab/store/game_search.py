@@ -4,10 +4,12 @@ from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any
 
+from plylab.core.rules import FORFEITS
 from plylab.store.live import GAMES, Row
 from plylab.store.pool import Database
 
 UNNAMED = "none"  # stands for an opening without a name
+ANY_FORFEIT = "any_forfeit"  # stands for every ending that the standings count as a forfeit
 AGENTS_OFFERED = 300
 
 _FAMILY = "nullif(btrim(split_part(split_part(g.opening_name, ':', 1), ',', 1)), '')"
@@ -17,7 +19,8 @@ _SIMULATED = "ARRAY(SELECT id FROM chess.agents WHERE simulated)"
 
 _CONDITIONS = {
     "experiment_id": "g.experiment_id = {0}",
-    "termination": "coalesce(g.termination, 'unknown') = {0}",
+    "termination": f"""(coalesce(g.termination, 'unknown') = {{0}}
+                        OR {{0}} = '{ANY_FORFEIT}' AND g.termination IN {FORFEITS})""",
     "phase": "g.phase = {0}",
     "counted": "g.counted = {0}",
     "opening": f"""lower({{0}}) IN (

@@ -1,9 +1,10 @@
 """Storing the games of a PGN file, a batch at a time, inside the caller's one transaction."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 from typing import NamedTuple
 
 from plylab.core.errors import BadInput
@@ -43,7 +44,7 @@ _ADD_AGENTS = """
 INSERT INTO chess.agents AS old (experiment_id, name, player, model, simulated)
 VALUES ($1, $2, $3, $4, $5)
 ON CONFLICT (experiment_id, name) DO UPDATE
-SET simulated = old.simulated OR $5, model = coalesce(old.model, $4)
+SET player = $3, model = $4, simulated = $5
 """
 
 
@@ -52,6 +53,11 @@ class ImportedPlayer(NamedTuple):
     player: str
     model: str | None
     simulated: bool
+
+    def differs_from(self, other: "ImportedPlayer") -> bool:
+        """Whether the tags give the two another model, or another kind of player."""
+        models, kinds = {self.model, other.model}, {self.player, other.player}
+        return len(models - {None}) > 1 or len(kinds - {"imported"}) > 1
 
 
 class ImportedMove(NamedTuple):
@@ -92,7 +98,9 @@ class Importer:
         self.experiment_id = 0
         self.games = 0
         self.agent_ids: dict[str, int] = {}
-        self._players: set[ImportedPlayer] = set()
+        self.kept_apart: list[str] = []
+        self._stored: dict[str, ImportedPlayer] = {}
+        self._names: dict[ImportedPlayer, str] = {}  # under which each is stored
         self._pairs: dict[tuple[str | None, int], int] = {}
         self._pairs_taken: set[int] = set()
         self._last_pair = 0
@@ -124,8 +132,11 @@ class Importer:
             "SELECT coalesce(max(number), 0) FROM chess.games WHERE experiment_id = $1",
             self.experiment_id,
         )
-        agents = "SELECT name, id FROM chess.agents WHERE experiment_id = $1"
-        self.agent_ids = {row[0]: row[1] for row in await conn.fetch(agents, self.experiment_id)}
+        for agent_id, *player in await conn.fetch(
+            "SELECT id, name, player, model, simulated FROM chess.agents WHERE experiment_id = $1",
+            self.experiment_id,
+        ):
+            self.agent_ids[player[0]], self._stored[player[0]] = agent_id, ImportedPlayer(*player)
         for pair, event, written in await conn.fetch(_PAIRS, self.experiment_id):
             self._pairs[event, int(written)] = pair
         self._pairs_taken = set(self._pairs.values())
@@ -157,7 +168,7 @@ class Importer:
 
     async def _add_players(self, games: Sequence[ImportedGame]) -> None:
         sides = dict.fromkeys(side for game in games for side in (game.white, game.black))
-        if new := [side for side in sides if side not in self._players]:
+        if new := [self._place(side) for side in sides if side not in self._names]:
             await self._conn.executemany(_ADD_AGENTS, [(self.experiment_id, *p) for p in new])
             rows = await self._conn.fetch(
                 "SELECT name, id FROM chess.agents WHERE experiment_id = $1 AND name = ANY($2)",
@@ -165,7 +176,24 @@ class Importer:
                 [side.name for side in new],
             )
             self.agent_ids.update((row[0], row[1]) for row in rows)
-            self._players.update(new)
+
+    def _place(self, side: ImportedPlayer) -> ImportedPlayer:
+        """The stored player that this one is. A name that another model holds gets a suffix."""
+        for name in _possible_names(side):
+            held = self._stored.get(name)
+            if held is None or not side.differs_from(held):
+                break
+        if held is None and name != side.name:
+            self.kept_apart.append(name)
+        held = held or side
+        self._names[side] = name
+        self._stored[name] = ImportedPlayer(
+            name,
+            side.player if held.player == "imported" else held.player,
+            held.model or side.model,
+            held.simulated or side.simulated,
+        )
+        return self._stored[name]
 
     async def _copy(self, games: Sequence[ImportedGame], occurrences: Sequence[int]) -> None:
         conn = self._conn
@@ -209,8 +237,8 @@ class Importer:
             self.experiment_id,
             self.games,
             self._pair(game),
-            self.agent_ids[game.white.name],
-            self.agent_ids[game.black.name],
+            self.agent_ids[self._names[game.white]],
+            self.agent_ids[self._names[game.black]],
             [move.uci for move in game.moves if move.source == "opening"],
             "finished",
             len(game.moves),
@@ -230,6 +258,13 @@ class Importer:
             self._pairs_taken.add(pair)
             self._last_pair = max(self._last_pair, pair)
         return self._pairs[key]
+
+
+def _possible_names(side: ImportedPlayer) -> Iterator[str]:
+    yield side.name
+    yield f"{side.name} ({side.model or side.player})"
+    for number in count(2):
+        yield f"{side.name} ({side.model or side.player}, {number})"
 
 
 async def refresh_statistics(db: Database) -> None:

@@ -20,13 +20,18 @@ FROM chess.experiments e JOIN chess.progress p ON p.experiment_id = e.id
 WHERE e.id = $1
 """
 
+# Whether agent `{0}` may cost money that Plylab cannot see: its games were imported as PGN, or it
+# is the user's own UCI program. An imported archive brings its calls with it.
+UNMETERED = """({0}.spec ->> 'command' IS NOT NULL OR {0}.experiment_id IN (
+    SELECT id FROM chess.experiments WHERE kind = 'imported' AND NOT spec ? 'archive'))"""
+
 # A study's arms are rated only once they are frozen.
-_AGENTS = """
-SELECT id, name, player, model, simulated,
-       arm IS NULL AND (spec @> '{"evolution": true}'
-                        OR spec @> '{"memory": true}' AND NOT spec @> '{"memory_frozen": true}')
+_AGENTS = f"""
+SELECT id, name, player, model, simulated, {UNMETERED.format("a")} AS unmetered,
+       arm IS NULL AND (spec @> '{{"evolution": true}}'
+                        OR spec @> '{{"memory": true}}' AND NOT spec @> '{{"memory_frozen": true}}')
            AS learning
-FROM chess.agents WHERE experiment_id = $1
+FROM chess.agents a WHERE experiment_id = $1
 """
 
 _OUTCOMES = """

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from plylab.store.holds import Held, held
 from plylab.store.pool import Database
+from plylab.store.results import UNMETERED
 from plylab.store.workers import Duty
 
 
@@ -57,6 +58,7 @@ class Spending:
     dearest_game_usd: float | None
     dearest_move_usd: float | None
     moves_past_warning: int
+    unmetered_agents: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +134,7 @@ async def vitals(db: Database) -> list[Vitals]:
 
 async def spending(db: Database, experiment: Vitals) -> Spending:
     [row] = await db.fetch(
-        """
+        f"""
         WITH moves AS (
             SELECT game_id, sum(coalesce(cost_usd, reserved_usd)) AS usd, sum(cost_usd) AS known
             FROM chess.calls WHERE experiment_id = $1 AND game_id IS NOT NULL AND ply IS NOT NULL
@@ -152,7 +154,9 @@ async def spending(db: Database, experiment: Vitals) -> Spending:
                (SELECT max(usd)::float8
                 FROM (SELECT sum(usd) AS usd FROM moves GROUP BY game_id) g) AS dearest_game_usd,
                (SELECT max(usd)::float8 FROM moves) AS dearest_move_usd,
-               (SELECT count(*) FROM moves WHERE known::float8 > $2) AS moves_past_warning
+               (SELECT count(*) FROM moves WHERE known::float8 > $2) AS moves_past_warning,
+               (SELECT count(*) FROM chess.agents a
+                WHERE experiment_id = $1 AND {UNMETERED.format("a")}) AS unmetered_agents
         FROM chess.calls WHERE experiment_id = $1
         """,
         experiment.id,

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
+from plylab.store.results import UNMETERED
 from plylab.store.table_rows import Column, Kind, Table, Transcribed, selected
 from plylab.store.transcripts import Row
 
@@ -20,14 +21,20 @@ def _table(name: str, row: str, source: str | None, *columns: tuple[str, Kind, s
     return Table(name, row, tuple(Column(*column) for column in columns), source, by_game)
 
 
-def _usage(calls: str) -> str:
-    """Sums `u` over these calls. As in a report, one call without a price hides the cost."""
+_UNMETERED = UNMETERED.format("a")
+_EITHER_UNMETERED = f"({UNMETERED.format('w')} OR {UNMETERED.format('b')})"
+_ANY_UNMETERED = f"EXISTS (SELECT FROM chess.agents a WHERE experiment_id = e.id AND {_UNMETERED})"
+
+
+def _usage(calls: str, unmetered: str = "false") -> str:
+    """Sums `u` over these calls. One call without a price, or `unmetered`, hides the cost."""
     tokens = "input_tokens + coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0)"
+    none = f"CASE WHEN NOT {unmetered} THEN 0 END"
     return f"""CROSS JOIN LATERAL (
         SELECT count(*) AS calls,
-               CASE count(*) WHEN 0 THEN 0 ELSE sum({tokens}) END AS input_tokens,
-               CASE count(*) WHEN 0 THEN 0 ELSE sum(output_tokens) END AS output_tokens,
-               CASE WHEN bool_or(cost_usd IS NULL AND reserved_usd IS NULL) THEN NULL
+               CASE count(*) WHEN 0 THEN {none} ELSE sum({tokens}) END AS input_tokens,
+               CASE count(*) WHEN 0 THEN {none} ELSE sum(output_tokens) END AS output_tokens,
+               CASE WHEN {unmetered} OR bool_or(cost_usd IS NULL AND reserved_usd IS NULL) THEN NULL
                     ELSE coalesce(sum(cost_usd), 0) END AS cost_usd
         FROM chess.calls WHERE {calls}) u"""
 
@@ -38,7 +45,12 @@ _USAGE: _Columns = (
     ("calls", "integer", "u.calls", "Model calls, failed ones included."),
     ("input_tokens", "integer", "u.input_tokens", "Tokens sent, cached ones included."),
     ("output_tokens", "integer", "u.output_tokens", "Tokens received."),
-    ("cost_usd", "float", "u.cost_usd", "Sum of known costs; missing if a call had no price."),
+    (
+        "cost_usd",
+        "float",
+        "u.cost_usd",
+        "Their cost; missing if [unknown](#unknown-costs).",
+    ),
 )
 _GAME: _Columns = (
     ("game_id", "integer", "g.id", "The game."),
@@ -66,7 +78,7 @@ EXPERIMENTS = _table(
     "experiments",
     "each experiment, oldest first",
     f"""FROM chess.experiments e JOIN chess.progress p ON p.experiment_id = e.id
-    {_usage("experiment_id = e.id")} ORDER BY e.id""",
+    {_usage("experiment_id = e.id", _ANY_UNMETERED)} ORDER BY e.id""",
     ("experiment_id", "integer", "e.id", "The experiment."),
     ("name", "text", "e.name", "Its name."),
     ("kind", "text", "e.kind", "Such as `tournament`, `study`, `match` or `imported`."),
@@ -111,7 +123,8 @@ GAMES = _table(
     LEFT JOIN chess.graded_sides ws ON ws.game_id = g.id AND ws.color = 'white'
     LEFT JOIN chess.graded_sides bs ON bs.game_id = g.id AND bs.color = 'black'
     LEFT JOIN chess.imported_games i ON i.game_id = g.id
-    {_usage("game_id = g.id")} WHERE {_SELECTED} ORDER BY {_IN_ORDER}""",
+    {_usage("game_id = g.id", _EITHER_UNMETERED)}
+    WHERE {_SELECTED} ORDER BY {_IN_ORDER}""",
     *_GAME,
     ("number", "integer", "g.number", "Its place in the schedule, or in its gate, from 1."),
     ("round", "integer", "g.round", "From 1."),
@@ -160,7 +173,8 @@ MOVES = _table(
     JOIN chess.agents a ON a.id = CASE WHEN {_BY_WHITE} THEN g.white_id ELSE g.black_id END
     LEFT JOIN chess.turns t ON (t.game_id, t.ply) = (m.game_id, m.ply)
     LEFT JOIN chess.grades r ON (r.game_id, r.ply) = (m.game_id, m.ply)
-    {_usage("game_id = g.id AND ply = m.ply")} WHERE {_SELECTED} ORDER BY {_IN_ORDER}, m.ply""",
+    {_usage("game_id = g.id AND ply = m.ply", _UNMETERED)}
+    WHERE {_SELECTED} ORDER BY {_IN_ORDER}, m.ply""",
     *_GAME,
     ("ply", "integer", "m.ply", "From 1, counted from the game's `start_fen`."),
     ("color", "text", f"CASE WHEN {_BY_WHITE} THEN 'white' ELSE 'black' END", "Of the mover."),
@@ -237,6 +251,7 @@ CALLS = _table(
     """FROM chess.calls c LEFT JOIN chess.agents a ON a.id = c.agent_id
     LEFT JOIN chess.games g ON g.id = c.game_id
     LEFT JOIN chess.generations n ON n.id = c.generation_id
+    LEFT JOIN chess.prompts p ON p.hash = c.prompt_hash
     WHERE c.experiment_id = %(experiment)s ORDER BY c.game_id NULLS FIRST, c.id""",
     ("call_id", "integer", "c.id", "The call."),
     *_GAME,
@@ -247,8 +262,10 @@ CALLS = _table(
     ("station", "text", "c.station", "A station, or `guarded`, `debrief`, `probe`, `propose`."),
     ("generation", "integer", "n.number", "The generation proposed, screened or gated."),
     ("state", "text", "c.state", "`answered`, `failed`, `pending` or `unknown` (lost in flight)."),
-    ("prompt_hash", "text", "c.prompt_hash", "Of the request's stable first part."),
-    ("request", "text", "c.request", "The rest of the request."),
+    ("prompt_hash", "text", "c.prompt_hash", "Of the system prompt."),
+    ("system", "text", "p.text", "The system prompt, which is the request's stable first part."),
+    ("request", "text", "c.request", "The user message, which is the rest of the request."),
+    ("max_tokens", "integer", "c.max_tokens", "The most output tokens that it allowed."),
     ("reply", "text", "c.reply", "As received."),
     ("thinking", "text", "c.thinking", "The model's thinking, where the provider gave it."),
     ("stop", "text", "c.stop", "`end`, `cut_off` or `refusal`."),
@@ -366,7 +383,7 @@ STANDINGS = _table(
     ("rejected_answers", "integer", "rejected_answers", "Answers that were not a legal move."),
     ("fallback_moves", "integer", "fallback_moves", "Random moves played for it."),
     ("calls", "integer", "calls", "All its model calls, in uncounted games too."),
-    ("cost_usd", "float", "cost_usd", "Their known cost; missing if one had no price."),
+    ("cost_usd", "float", "cost_usd", "Their known cost; missing if [unknown](#unknown-costs)."),
 )
 
 # The tables of one experiment.

@@ -75,6 +75,21 @@ async def list_collections(db: Database) -> list[Collection]:
     return [Collection(*row) for row in rows]
 
 
+async def experiments_reading(db: Database) -> list[str]:
+    """The names of experiments that are under way and give an agent the `theory` tool."""
+    rows = await db.fetch(
+        """
+        SELECT e.name FROM chess.experiments e JOIN chess.progress p ON p.experiment_id = e.id
+        WHERE e.kind NOT IN ('arena', 'uci', 'imported') AND p.state <> 'finished'
+          AND EXISTS (SELECT FROM chess.games WHERE experiment_id = e.id AND started_at IS NOT NULL)
+          AND EXISTS (SELECT FROM chess.agents
+                      WHERE experiment_id = e.id AND spec -> 'tools' ? 'theory')
+        ORDER BY e.id
+        """
+    )
+    return [row["name"] for row in rows]
+
+
 async def remove_collection(db: Database, collection: str) -> int:
     """How many notes went."""
     return len(

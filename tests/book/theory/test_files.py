@@ -107,6 +107,15 @@ def test_each_comment_of_a_study_lands_on_its_position(read):
     assert "line 7" in skipped[1]
 
 
+def test_malformed_tags_and_braces_in_a_comment_leave_the_notes(read):
+    notes, skipped = read('[Event "Mine\r"]\n[Annotator ]\n[Site x]\n1. e4 {See {this}.} *')
+
+    assert [(note.line, note.text, note.source) for note in notes] == [
+        (("e4",), "See (this).", "Mine, x")
+    ]
+    assert not skipped
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_markdown_gives_plain_notes_with_their_credit(read, encoding):
     notes, skipped = read(MARKDOWN.replace("\n", "\r\n").encode(encoding))

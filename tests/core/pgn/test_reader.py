@@ -31,6 +31,13 @@ def games(text):
         "{a} 1. e4 {b\n\n[%clk 0:01] ( ;\n% c} e5 2. Nf3 1-0 {d}",
         "1. e4 (1. d4 {)} d5 (1... f5 0-1)\n1. c4) e5 2. Nf3",
         "% a\n# b\n1. e4 ; c {\ne5 2. Nf3",
+        "1. e4\n1. e5\n2. Nf3",
+        "1. e4 {a}\n1.\n{b} e5\n2. Nf3",
+        '[Event "a"]\n1. e4\n1. e5\n1. Nf3',
+        '[Event "a"]\n1. e4 e5\n[%clk 0:01] 2. Nf3',
+        '1. e4 {said {"move": "e4", "why": {"a": [1]}}} e5 {b} 2. Nf3',
+        '1. e4 {said {\n  "move": "e4",\n  "result": 1-0\n}\nso} e5 2. Nf3 {{}}',
+        "1. e4 {a lone { is text} e5 {b} 2. Nf3 ; }",
         '[Event "a"]\n\n[Site "b"]\n\n{c}\n\n1. e4 e5\n\n2. Nf3 2... 1-0',
     ],
 )
@@ -69,10 +76,48 @@ def test_a_game_of_tags_alone_does_not_merge_with_the_next():
         ('[White "a "b" c"]', 'a "b" c'),
         (r'[White "C:\"]', "C:\\"),
         ("[ white “a” ]", "a"),
+        ("[White a b]", "a b"),
+        ("[White 'a']", "a"),
+        ('[White "a]', "a"),
+        ('[White a"]', "a"),
+        ('[White "a"\n1. e4', "a"),
+        ('White "a"]', "a"),
+        ('[White: "a"]', "a"),
+        ('[White "a"]],', "a"),
+        ('[White "a\n"]', "a"),
+        ('[White "a\n\nb\nc"]', "a b c"),
+        ('[White "a"\n]', "a"),
+        ('[White\n"a"]', "a"),
     ],
 )
 def test_tag_values_survive_quoting(line, value):
     assert games(line)[0].tags == {"White": value}
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("[Annotator ]", "[Annotator]", "[]", '[ "x"]', "[Elo 2000]", '[Time Control "5+0"]'),
+        *('[Site "x]', '[Site "x"', '[Site "]', '[model.name "x"]', '[Site "x"]]', '[Site "x"];'),
+        '[Prompt "Play.\n1. Think\n2. Move"]',
+    ],
+)
+def test_one_malformed_tag_costs_a_game_nothing(line, place):
+    tags = ['[White "a"]', '[Black "b"]']
+    tags.insert(place, line)
+
+    read = games("\n".join([*tags, "", "1. e4 e5 1-0", ""]) * 2)
+
+    assert [(g.tags["White"], g.tags["Black"], g.moves, g.error) for g in read] == [
+        ("a", "b", ["e4", "e5"], None)
+    ] * 2
+
+
+def test_a_remark_among_the_tags_does_not_split_the_game():
+    (game,) = games('[White "a"] the champion\n[Black "b"]\n1. e4 *')
+
+    assert (game.tags, game.moves) == ({"White": "a", "Black": "b"}, ["e4"])
 
 
 @pytest.mark.parametrize(
@@ -87,6 +132,7 @@ def test_tag_values_survive_quoting(line, value):
         ("1. e4 ) e5", "closes nothing"),
         ("1. e4 e5 2.", "stops at a move number"),
         ('[FEN "8/8', "not a tag"),
+        ("[e4 e5]", "not a tag"),
         ("1. e4 \x1b[2J", "not a tag"),
     ],
 )

@@ -135,7 +135,12 @@ async def test_our_own_export_comes_back_the_same(load, pool):
 
     copy = await find_experiment(pool, "games")
     before, after = [(await load_report(pool, e)).to_json() for e in (played, copy)]
-    assert after == before | {"name": "games"}
+    unknown = {"cost_usd": None, "unmetered_agents": 1}
+    assert after == before | unknown | {
+        "name": "games",
+        "unmetered_agents": 2,
+        "standings": [standing | unknown for standing in before["standings"]],
+    }
     games = (
         "SELECT round, pair, phase, repeat, result, termination, detail, fen, counted"
         " FROM chess.games WHERE experiment_id = $1 ORDER BY number"
@@ -144,6 +149,70 @@ async def test_our_own_export_comes_back_the_same(load, pool):
     assert (await load(await exported(pool, "games"))).imported == 0
     await load((await exported(pool, "pilot")).replace('"pilot"', '"second"'))
     assert [row["pair"] for row in await pool.fetch(games, copy)][4:] == [8, 8, 9, None]
+
+
+async def standings(pool, name="games"):
+    report = await load_report(pool, await find_experiment(pool, name))
+    return {standing.agent: standing for standing in report.standings}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp1251", "Север"), ("cp1250", "Dvořák"), ("utf-16-le", "北")]
+)
+async def test_the_encoding_can_be_given_and_is_named(pool, tmp_path, encoding, name):
+    path = tmp_path / "games.pgn"
+    path.write_bytes(pgn(White=name).encode(encoding))
+
+    summary = await importing.import_pgn(pool, path, "games", encoding=encoding)
+
+    assert set(await standings(pool)) == {name, "B"}
+    assert f"games.pgn as {encoding}." in summary.text()
+
+
+async def test_a_detected_encoding_is_named_unless_it_is_utf_8(load):
+    text = pgn(White="Réti")
+
+    assert "--encoding" not in (await load(text.encode("utf-8-sig"))).text()
+    assert "Read games.pgn as cp1252." in (await load(text.encode("cp1252"))).text()
+    assert "Read games.pgn as utf-16." in (await load(text.encode("utf-16"))).text()
+
+
+async def test_forfeits_count_and_survive_an_export(load, pool):
+    await load(
+        pgn("1. e4 e5 2. Nf3 1-0", Termination="forfeit_illegal_move")
+        + pgn("1. d4 d5 2. d1d5 {White makes an illegal move: d1d5} 0-1", Result="0-1")
+        + pgn("{White disconnects} 0-1", Result="0-1")
+        + pgn("1. c4 1-0", Termination="Time forfeit")
+        + pgn("1. c4 1-0", Termination="A won by resignation", Round="2")
+    )
+    await load(await exported(pool, "games"), "copy")
+
+    for name in ("games", "copy"):
+        table = await standings(pool, name)
+        assert {a: (s.score.losses, s.forfeits) for a, s in table.items()} == {
+            "A": (2, 2),
+            "B": (3, 2),
+        }
+    assert (await load(await exported(pool, "games"))).imported == 0
+
+
+async def test_two_models_under_one_name_are_two_players(load, pool):
+    first = await load(
+        pgn(WhiteModel="small")
+        + pgn(White_model="large")
+        + pgn(Black="A", WhiteModel="large", BlackModel="small")
+        + pgn(Black="A", WhiteModel="large", BlackModel="large")
+    )
+    await load(pgn(WhiteModel="large", Round="2") + pgn(WhiteModel="huge") + pgn(WhiteModel="?"))
+
+    table = await standings(pool)
+    assert {a: (s.model, s.score.wins, s.score.losses) for a, s in table.items()} == {
+        "A": ("small", 2, 1),
+        "A (large)": ("large", 3, 0),
+        "A (huge)": ("huge", 1, 0),
+        "B": (None, 0, 5),
+    }
+    assert "same name: A (large)." in first.text()
 
 
 async def test_a_refused_import_stores_nothing(load, pool, monkeypatch):

@@ -1,12 +1,12 @@
 """Read the notes of a file, in whichever of the three forms it is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from plylab.book.files import text_files
+from plylab.book.files import TextFile, text_files
 from plylab.book.theory.markdown import markdown_notes
 from plylab.book.theory.notes import Note
 from plylab.book.theory.pgn import pgn_notes
@@ -23,14 +23,22 @@ _XML = re.compile(r"<(\?xml|mediawiki|!DOCTYPE)")
 _PGN = re.compile(r'\[\s*\w+\s*["“]|1\.|[{%;]')
 
 
-def read_notes(path: Path, source: str = "", licence: str = "") -> Iterator[Note | Skipped]:
+def read_notes(
+    path: Path,
+    source: str = "",
+    licence: str = "",
+    encoding: str | None = None,
+    opened: Callable[[TextFile], None] = lambda _: None,
+) -> Iterator[Note | Skipped]:
     """Each note, or why it was skipped. A file that cannot be read on raises BadInput.
 
     `source` and `licence` replace what the file says. Every note comes with both.
+    `opened` is told of each file before it is read.
     """
     if not path.is_file():
         raise BadInput(f"{path} is not a file. Give the path of a PGN, Markdown or XML file.")
-    for file in text_files(path, max_bytes=MAX_XML_BYTES):
+    for file in text_files(path, max_bytes=MAX_XML_BYTES, encoding=encoding):
+        opened(file)
         try:
             for note in _notes(file.lines, [suffix.lower() for suffix in path.suffixes]):
                 if isinstance(note, Skipped):

@@ -11,14 +11,17 @@ import chess
 
 from plylab.book.theory.notes import Note
 from plylab.book.theory.reading import MAX_PLIES, TOO_DEEP, Skipped, make_note
+from plylab.core.pgn.braces import flat_comments
 from plylab.core.pgn.reader import PgnError, PgnGame, quoted
 from plylab.core.pgn.replay import variant, written_move
+from plylab.core.pgn.tag_lines import read_tag, whole_tags
 from plylab.core.pgn.words import LONGEST_WORD, meaning
 
 MAX_NESTING = 100
 
 _TOKEN = re.compile(
     r'\[\s*(?P<tag>\w+)\s*["“](?P<value>[^\n]{0,2000}?)["”]\s*\]'
+    r"|^(?P<malformed>\[(?!%).*)"
     r"|\{(?P<comment>[^}]*)(?P<closed>\})?|;(?P<remark>.*)|^%.*"
     r"|(?P<word>[()]|[^\s(){;]+)",
     re.MULTILINE,
@@ -66,6 +69,7 @@ def pgn_notes(text: str) -> Iterator[Note | Skipped]:
     tags: dict[str, str] = {}
     branches: list[_Branch] = []
     line, counted = 1, 0
+    text = "\n".join(flat_comments(whole_tags(text.split("\n"))))
     for token in _TOKEN.finditer(text):
         line += text.count("\n", counted, token.start())
         counted = token.start()
@@ -74,7 +78,12 @@ def pgn_notes(text: str) -> Iterator[Note | Skipped]:
                 yield from _game_end(branches, tags, line)
             tags[token["tag"]] = re.sub(r'\\(["\\])', r"\1", token["value"])
             continue
-        word, comment = token["word"], token["comment"]
+        if token["malformed"] and (tag := read_tag(token["malformed"], 0)):
+            if branches and tag.is_well_known:
+                yield from _game_end(branches, tags, line)
+            tags[tag.name] = tag.value
+            continue
+        word, comment = token["word"] or token["malformed"], token["comment"]
         if comment is not None and (not token["closed"] or _NEXT_GAME.search(comment)):
             raise PgnError(line, "a comment opens here and never closes. Add its '}'.")
         said = _COMMAND.sub("", comment or token["remark"] or "").strip()

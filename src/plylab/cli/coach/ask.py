@@ -114,7 +114,7 @@ async def _typed_lines() -> AsyncIterator[str]:
         threading.Thread(target=read, daemon=True).start()
         if not (line := await lines.get()):
             return
-        yield decode(line).strip()
+        yield decode(line, "The input").strip()
 
 
 async def _answer(coach: "Coach", question: "Question", agent: str | None) -> str:

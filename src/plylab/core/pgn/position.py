@@ -55,12 +55,23 @@ def read_position(
 
 def _mend(board: chess.Board, text: str) -> None:
     rights_name_files = bool(set(text.split()[2].lower()) & set("abcdefgh"))
-    if not board.chess960 and (rights_name_files or board.occupied.bit_count() == 32):
+    if not board.chess960 and (rights_name_files or _is_shuffled(board)):
         board.chess960 = bool(board.status() & chess.Status.INVALID_CASTLING_RIGHTS)
         board.chess960 &= not board.status() & chess.Status.INVALID_CASTLING_RIGHTS
     board.castling_rights = board.clean_castling_rights()
     if board.status() & chess.Status.INVALID_EP_SQUARE:
         board.ep_square = None
+
+
+def _is_shuffled(board: chess.Board) -> bool:
+    """Whether the back ranks come from a Chess960 start, and not from castling or a king's move."""
+    if board.occupied.bit_count() < 32:
+        return False
+    usual = chess.BaseBoard()
+    strays = board.knights & ~usual.knights | board.bishops & ~usual.bishops
+    homes = ((chess.WHITE, chess.BB_RANK_1), (chess.BLACK, chess.BB_RANK_8))
+    held = [(board.occupied_co[colour] & rank, rank) for colour, rank in homes]
+    return all(men == rank or men & strays for men, rank in held)
 
 
 def _fen(text: str) -> str:

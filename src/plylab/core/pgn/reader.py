@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from plylab.core.errors import BadInput
-from plylab.core.pgn.words import LONGEST_WORD, meaning
+from plylab.core.pgn.braces import flat_comments
+from plylab.core.pgn.tag_lines import Tag, read_tag, whole_tags
+from plylab.core.pgn.words import LONGEST_WORD, MOVE_LIKE, meaning
 
 # The rules allow no game of 18,000 plies. The caps keep memory flat whatever the file holds.
 MAX_PLIES = 18_000
@@ -17,15 +19,10 @@ MAX_TAGS = 500
 MAX_COMMENT = 500
 
 _STRUCTURE = re.compile(r"[{}();\[]")
-_TAG = re.compile(r'\[\s*([\w+#=:-]+)\s*"((?:[^"\\]|\\.)*+)"\s*\]')
-# Many programs leave quotes and backslashes unescaped, and word processors curl the quotes.
-_UNTIDY_TAG = re.compile(r'\[\s*([\w+#=:-]+)\s*["“”„](.*?)["“”]\s*\](?=\s*(?:\[|\Z))')
-_ESCAPE = re.compile(r'\\(["\\])')
+_COMMAND = re.compile(r"\[%[^\[\]]*\]")
 _GAME_START = re.compile(r'\s*\[(?:Event|FEN) ".*"\]\s*\Z')
-_SPELLINGS = {
-    name.lower(): name
-    for name in ("Event", "Site", "Date", "Round", "White", "Black", "Result", "FEN", "Variant")
-}
+_TO_BLACKS_HALF = re.compile(r".*[5-8]")
+_WHITES_FIRST_MOVE = re.compile(r"(?:[a-h]2-?)?[a-h][34]|(?:N|N?[bg]1-?)[acfh]3")
 
 
 class PgnError(BadInput):
@@ -52,6 +49,10 @@ class PgnGame:
     comments: list[tuple[int, str]] = field(default_factory=list)
     # The marker that ends the movetext. The Result tag is among the tags.
     result: str | None = None
+    # The move number that the movetext begins with, if it begins with one.
+    first_number: int | None = None
+    # The game has no result, and was ended by a line that starts again from move 1.
+    ends_at_restart: bool = False
     # The first mistake in the layout. With one, the moves may be incomplete.
     error: PgnError | None = None
 
@@ -64,7 +65,7 @@ def read_games(lines: Iterable[str]) -> Iterator[PgnGame]:
     lines that start with `%` or `#` are skipped.
     """
     reader = _Reader()
-    for line in lines:
+    for line in flat_comments(whole_tags(lines)):
         reader.read(line)
         if reader.finished:
             yield from reader.finished
@@ -95,6 +96,10 @@ class _Reader:
         self._comment_line = 0
         self._variation_line = 0
         self._number_line = 0
+        self._unclosed_tag: PgnError | None = None
+        # A line has begun with `1.`, and the move after it will show whether a new game has.
+        self._restart_line = 0
+        self._repeats_one = False
 
     def read(self, line: str) -> None:
         self._line += 1
@@ -128,6 +133,8 @@ class _Reader:
             )
         if self._number_line:
             self._fail(self._number_line, "the game stops at a move number. Add the move.")
+        if self._unclosed_tag and not self._in_movetext:
+            self._fail(self._unclosed_tag.line, self._unclosed_tag.reason)
         if self._game:
             self.finished.append(self._game)
         self._reset()
@@ -138,7 +145,8 @@ class _Reader:
         if len(self._comment) < MAX_COMMENT:
             self._comment += line[at:end] if end >= 0 else line[at:] + " "
         if end >= 0:
-            game = self._game
+            # A comment on the line of a game's result belongs to that game.
+            game = self._game or (self.finished[-1] if self.finished else None)
             if game and not self._depth and len(game.comments) < MAX_PLIES:
                 game.comments.append((len(game.moves), self._comment[:MAX_COMMENT].strip()))
             self._comment_line, self._comment = 0, ""
@@ -176,34 +184,42 @@ class _Reader:
         return at + 1
 
     def _tag(self, line: str, at: int) -> int:
-        tag = _TAG.match(line, at) or _UNTIDY_TAG.match(line, at)
-        if tag is None:
-            if self._in_movetext and not line[:at].strip():
-                self.finish()
-            self._fail(
-                self._line, f'{quoted(line[at:])} is not a tag. Write one like [Event "Paris"].'
-            )
+        tag = read_tag(line, at)
+        if tag is None and (command := _COMMAND.match(line, at)):
+            return command.end()
+        if tag is None or (tag.malformed and not self._is_among_tags(tag, line[:at])):
+            self._fail(self._line, _not_a_tag(line[at:]))
             return len(line)
-        name, value = _SPELLINGS.get(tag[1].lower(), tag[1]), tag[2]
-        repeated = self._game is not None and name in self._game.tags
-        if self._in_movetext or (repeated and (self._after_gap or name in ("Event", "FEN"))):
+        repeated = self._game is not None and tag.name in self._game.tags
+        if self._in_movetext and not repeated and self._game and _has_only_prose(self._game):
+            # Words between the tags of one game are a remark.
+            self._game.moves.clear()
+            self._game.move_lines.clear()
+            self._in_movetext, self._number_line = False, 0
+        if self._in_movetext or (repeated and (self._after_gap or tag.name in ("Event", "FEN"))):
             self.finish()
         self._after_gap = False
+        self._unclosed_tag = None if tag.closed else PgnError(self._line, _not_a_tag(line[at:]))
         tags = self._current().tags
-        if len(tags) < MAX_TAGS:
-            tags[name] = _ESCAPE.sub(r"\1", value) if "\\" in value else value
-        else:
+        if len(tags) >= MAX_TAGS:
             self._fail(self._line, f"the game has more than {MAX_TAGS} tags. Remove some.")
-        return tag.end()
+        elif tag.name and (tag.value or not tag.malformed):
+            tags[tag.name] = tag.value
+        return tag.end
+
+    def _is_among_tags(self, tag: Tag, before: str) -> bool:
+        """Whether malformed brackets stand where a tag would, and not among the moves."""
+        if self._in_movetext:
+            return tag.is_well_known and not before.strip()
+        return not MOVE_LIKE.match(tag.name)
 
     def _words(self, text: str, *, starts_line: bool) -> None:
-        words = text.split()
-        if starts_line and words and self._game and self._game.moves and _from_move_one(words):
-            self.finish()
-        for word in words:
+        for word in text.split():
             if len(word) > LONGEST_WORD:
                 word = word[:LONGEST_WORD] + "~"
             for kind, value in meaning(word):
+                if kind == "move" and self._restart_line:
+                    self._restart_or_go_on(value)
                 game = self._game or self._current()
                 self._in_movetext = True
                 if kind == "move":
@@ -219,11 +235,36 @@ class _Reader:
                     game.result = value
                     self.finish()
                 else:
+                    if not self._numbered and not game.moves:
+                        game.first_number = int(value.rstrip(".") or 1)
                     self._numbered = True
                     self._number_line = self._line
+                    restarts = kind == "first" and starts_line and game.moves
+                    self._restart_line = self._line if restarts else 0
+                starts_line = False
+
+    def _restart_or_go_on(self, move: str) -> None:
+        """Decide whether a line's `1. move` begins a game. Some programs number Black's so."""
+        game, line = self._current(), self._restart_line
+        self._restart_line = 0
+        if game.tags:
+            goes_on = self._repeats_one or not _WHITES_FIRST_MOVE.fullmatch(move)
+            goes_on |= "FEN" in game.tags and len(game.moves) == 1
+        else:
+            goes_on = len(game.moves) == 1 and bool(_TO_BLACKS_HALF.fullmatch(move))
+        if goes_on:
+            self._repeats_one = True
+            return
+        game.ends_at_restart = True
+        self._number_line = 0
+        self.finish()
+        self._game = PgnGame(line, first_number=1)
+        self._numbered = True
 
 
-def _from_move_one(words: list[str]) -> bool:
-    """Whether these words start with White's first move; `1. ... e5` is Black's."""
-    kinds = [kind for word in words[:2] for kind, _ in meaning(word[:LONGEST_WORD])]
-    return kinds[:1] == ["first"] and kinds[1:2] != ["number"]
+def _not_a_tag(text: str) -> str:
+    return f'{quoted(text)} is not a tag. Write one like [Event "Paris"].'
+
+
+def _has_only_prose(game: PgnGame) -> bool:
+    return bool(game.tags) and not game.error and not any(map(MOVE_LIKE.match, game.moves))

@@ -20,6 +20,7 @@ _MOVE = re.compile(
     r"(?:([O0o]-[O0o](?:-[O0o])?)|([KQRBN]?[a-h]?[1-8]?[-x]?[a-h][1-8](?:=?[QRBNqrbn])?))"
     rf"(?:ep)?(?:\+\+|[+#])?{_JUDGEMENT}{{0,8}}[+#]?"
 )
+MOVE_LIKE = re.compile(r"[KQRBN]?[a-h]?[1-8]?[-x]?[a-h][1-8]|O-O")
 # Nothing longer is a move, and the cache must not keep a megabyte of junk.
 LONGEST_WORD = 60
 

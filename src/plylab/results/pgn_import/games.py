@@ -13,21 +13,22 @@ from plylab.book.names import LONGEST_NAMED_PLIES, OpeningName, opening_name
 from plylab.core.pgn.fens import FenWriter
 from plylab.core.pgn.reader import PgnError, PgnGame, read_games
 from plylab.core.pgn.replay import replayable, start_board, written_move
-from plylab.core.rules import ending
+from plylab.core.pgn.words import MOVE_LIKE
+from plylab.core.rules import FORFEITS, Ending, ending
 from plylab.core.study import Phase
+from plylab.results.pgn_import import endings
 from plylab.results.pgn_import import tags as import_tags
-from plylab.results.pgn_import.tags import is_nobody, is_ours, number, tidy
-from plylab.store.imports import ImportedGame, ImportedMove
+from plylab.results.pgn_import.odds import gives_odds
+from plylab.results.pgn_import.tags import MAX_NAME, is_nobody, is_ours, number, tidy
+from plylab.store.imports import ImportedGame, ImportedMove, ImportedPlayer
 
-MAX_NAME = 200
+_FORCED = ("checkmate", "stalemate")
 _COMMAND = re.compile(r"\[%[^\]]*\]")
 _BOOK = re.compile(r"book(?:,.*)?", re.IGNORECASE)
-_FORFEIT = re.compile(r"(?:White|Black) forfeits: (.+)")
-_MOVE_LIKE = re.compile(r"[KQRBN]?[a-h]?[1-8]?[-x]?[a-h][1-8]")
 # Programs add, drop and rewrite these when they save a game that is otherwise the same.
 _NOT_IDENTITY = frozenset(
     {"Annotator", "ECO", "FEN", "Opening", "PlyCount", "Result", "SetUp", "SubVariation"}
-    | {"Termination", "Variant", "Variation"}
+    | {"Termination", endings.OUR_TERMINATION_TAG, "Variant", "Variation"}
 )
 
 
@@ -48,31 +49,61 @@ def importable_games(lines: Iterable[str]) -> Iterator[ImportedGame | Skipped]:
     following = next(games, None)
     while game := following:
         following = next(games, None)
-        planned = number(game.tags.get("PlyCount", "")) or 0
-        expects_more = planned > len(game.moves) or (results_are_marked and following is None)
-        if game.tags and game.moves and not game.result and not game.error and expects_more:
-            detail = "the moves stop before the game's result. Add the rest, or end them with *."
-            yield Skipped(game.move_lines[-1], "cut off", f"{_players(game)}: {detail}")
-        else:
-            yield _import(game)
+        yield _import(game, _why_cut_off(game, following, results_are_marked))
         results_are_marked |= bool(game.tags and game.result)
 
 
-def _import(game: PgnGame) -> ImportedGame | Skipped:
-    if not game.tags and not any(map(_MOVE_LIKE.match, game.moves[:1])):
+def _why_cut_off(game: PgnGame, following: PgnGame | None, results_are_marked: bool) -> str | None:
+    """What suggests that the game has more moves than were read."""
+    if not game.tags or not game.moves:
+        return None
+    if following and _resumes(following):
+        return f"the moves go on at line {following.line}, after the game seems to end. Join them."
+    if game.result:
+        return None
+    planned = number(game.tags.get("PlyCount", "")) or 0
+    if planned == len(game.moves):
+        return None
+    if game.ends_at_restart:
+        return "the move numbers start again from 1. Correct them, or put the result before them."
+    is_last = results_are_marked and following is None
+    if planned > len(game.moves) or (is_last and not endings.is_announced(game)):
+        return "the moves stop before the game's result. Add the rest, or end them with *."
+    return None
+
+
+def _resumes(game: PgnGame) -> bool:
+    """Whether this is the rest of the game before it: moves from the middle, with no players."""
+    has_own_start = any(name in game.tags for name in ("Event", "White", "FEN"))
+    return (game.first_number or 1) > 1 and not has_own_start and _has_a_first_move(game)
+
+
+def _has_a_first_move(game: PgnGame) -> bool:
+    return any(map(MOVE_LIKE.match, game.moves[:1]))
+
+
+def _import(game: PgnGame, cut_off: str | None) -> ImportedGame | Skipped:
+    if not game.tags and not _has_a_first_move(game):
         return Skipped(game.line, "not a game", "text with no tags or first move", is_game=False)
+    last_line = game.move_lines[-1] if game.moves else game.line
     try:
-        return _replayed(game)
+        imported, is_over = _replayed(game)
     except PgnError as error:
-        reason = "broken" if replayable(game) else "a variant that cannot be replayed"
-        return Skipped(error.line, reason, f"{_players(game)}: {error.reason}")
+        if game.error or not cut_off:
+            reason = "broken" if replayable(game) else "a variant that cannot be replayed"
+            return Skipped(error.line, reason, f"{_players(game)}: {error.reason}")
+    else:
+        if is_over or not cut_off:
+            return imported
+    return Skipped(last_line, "cut off", f"{_players(game)}: {cut_off}")
 
 
 def _players(game: PgnGame) -> str:
     return " - ".join(game.tags.get(colour, "?")[:60] for colour in ("White", "Black"))
 
 
-def _replayed(game: PgnGame) -> ImportedGame:
+def _replayed(game: PgnGame) -> tuple[ImportedGame, bool]:
+    """The game, and whether its last position shows that it is over."""
     tags = game.tags
     board = start_board(game, mend=True)
     if game.error:
@@ -83,14 +114,17 @@ def _replayed(game: PgnGame) -> ImportedGame:
     # The result of a double forfeit reads as castling.
     if tags.get("Result") == "0-0" and not game.result and game.moves[-1:] == ["O-O"]:
         del game.moves[-1], game.move_lines[-1]
-    start_fen, odds = board.fen(), _gives_odds(board)
-    moves, opening = _play(game, board)
+    start_fen, odds = board.fen(), gives_odds(board)
     result = import_tags.tagged_result(tags) or (game.result if game.result != "*" else None)
+    moves, opening, refused = _play(game, board, result)
+    end = ending(board, plies_left=1)
+    if end and end.termination in _FORCED and not result and not game.result:
+        result = end.result
+    is_over = end is not None and (end.result == result or end.termination in _FORCED)
+    termination, detail = endings.how_it_ended(game, end, result, refused)
     ours = is_ours(tags)
-    termination = _termination(game, board, result)
-    forfeit = _FORFEIT.match(game.comments[-1][1]) if ours and game.comments else None
     phase = tags.get("Phase", "play") if ours else "play"
-    return ImportedGame(
+    imported = ImportedGame(
         line=game.line,
         tags=tags,
         fingerprint=_fingerprint(game, start_fen, moves, result),
@@ -107,25 +141,36 @@ def _replayed(game: PgnGame) -> ImportedGame:
         opening_name=opening.name if opening else None,
         result=result,
         termination=termination,
-        detail=forfeit[1] if forfeit else None,
-        unrated=_why_unrated(game, board, result, (white.name, black.name), odds=odds),
+        detail=detail,
+        unrated=_why_unrated(game, board, end, result, termination, (white, black), odds=odds),
         started_at=import_tags.played_at(tags),
     )
+    return imported, is_over
 
 
-def _play(game: PgnGame, board: chess.Board) -> tuple[list[ImportedMove], OpeningName | None]:
+def _play(
+    game: PgnGame, board: chess.Board, result: str | None
+) -> tuple[list[ImportedMove], OpeningName | None, str | None]:
+    """The moves, the opening's name, and the illegal last move if that is what ended the game."""
     fens = FenWriter(board)
     sources = _sources(game)
     moves = []
-    opening = None
-    named_at = 0 if board.chess960 else min(len(game.moves), LONGEST_NAMED_PLIES)
+    opening = refused = None
     for ply, (word, line) in enumerate(zip(game.moves, game.move_lines, strict=True), 1):
-        move = written_move(board, word, line, passes=True)
+        try:
+            move = written_move(board, word, line)
+        except PgnError:
+            if endings.ends_with_illegal_move(game, ply, board.turn, result):
+                refused = " ".join(game.moves[ply - 1 :])
+                break
+            move = written_move(board, word, line, passes=True)
         san = board.san_and_push(move)
         moves.append(ImportedMove(move.uci(), san, fens.fen(), sources.get(ply, "player")))
-        if ply == named_at:
+        if ply == LONGEST_NAMED_PLIES and not board.chess960:
             opening = opening_name(board)
-    return moves, opening
+    if 0 < len(moves) < LONGEST_NAMED_PLIES and not board.chess960:
+        opening = opening_name(board)
+    return moves, opening, refused
 
 
 def _sources(game: PgnGame) -> dict[int, str]:
@@ -143,47 +188,28 @@ def _sources(game: PgnGame) -> dict[int, str]:
     return sources
 
 
-def _gives_odds(board: chess.Board) -> bool:
-    """Whether a side starts from its usual squares, short of a few men or of a move."""
-    usual = chess.BaseBoard()
-    if board.occupied.bit_count() == 32:
-        white_moved = board.occupied_co[chess.WHITE] != usual.occupied_co[chess.WHITE]
-        black_moved = board.occupied_co[chess.BLACK] != usual.occupied_co[chess.BLACK]
-        return board.turn == chess.WHITE and white_moved and not black_moved
-    return any(
-        12 <= board.occupied_co[colour].bit_count() < 16
-        and all(
-            not board.pieces_mask(piece, colour) & ~usual.pieces_mask(piece, colour)
-            for piece in chess.PIECE_TYPES
-        )
-        for colour in chess.COLORS
-    )
-
-
-def _termination(game: PgnGame, board: chess.Board, result: str | None) -> str | None:
-    if result is None:
-        return None
-    end = ending(board, plies_left=1)
-    if end and end.result == result:
-        return end.termination
-    return import_tags.tagged_termination(game.tags)
-
-
 def _why_unrated(
-    game: PgnGame, board: chess.Board, result: str | None, names: tuple[str, str], *, odds: bool
+    game: PgnGame,
+    board: chess.Board,
+    end: Ending | None,
+    result: str | None,
+    termination: str | None,
+    players: tuple[ImportedPlayer, ImportedPlayer],
+    *,
+    odds: bool,
 ) -> str | None:
     tags, ours = game.tags, is_ours(game.tags)
-    end = ending(board, plies_left=1)
-    forced = end.result if end and end.termination in ("checkmate", "stalemate") else result
-    # An agent can forfeit its very first turn, and that counts where it was played.
-    forfeited = ours and tags.get("Termination") == "forfeit"
+    white, black = players
+    forced = end.result if end and end.termination in _FORCED else result
+    # A player can lose on its very first turn, and that counts where the game was played.
+    decided = termination in (*FORFEITS, "timeout", "resignation", "adjudication")
     reasons = {
         "a gate game": ours and "Gate" in tags,
         "Chess960": board.chess960,
         "no result": result is None,
-        "no moves": not game.moves and not forfeited,
-        "an unknown player": not ours and any(map(is_nobody, names)),
-        "a player against itself": names[0] == names[1],
+        "no moves": not board.move_stack and not decided,
+        "an unknown player": not ours and (is_nobody(white.name) or is_nobody(black.name)),
+        "a player against itself": white.name == black.name and not white.differs_from(black),
         "a null move": not all(board.move_stack),
         "played at odds": odds and not ours,
         "two different results": game.result not in (None, "*", result),

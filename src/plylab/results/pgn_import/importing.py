@@ -37,6 +37,7 @@ async def import_pgn(
     name: str,
     *,
     label: str | None = None,
+    encoding: str | None = None,
     progress: Callable[[ImportSummary], None] = lambda _: None,
 ) -> ImportSummary:
     """Add the file's new games to the experiment `name`, which is created if need be.
@@ -45,14 +46,15 @@ async def import_pgn(
     """
     check_experiment_name(name)
     label = printable(label or str(path))
-    _look_over(path, label)
+    _look_over(path, label, encoding)
     summary = ImportSummary(name)
     async with pool.acquire() as conn, conn.transaction():
         importer = Importer(conn)
         await importer.open(name)
-        with closing(text_files(path, max_bytes=MAX_BYTES, name=label)) as files:
+        with closing(text_files(path, max_bytes=MAX_BYTES, name=label, encoding=encoding)) as files:
             for file in files:
                 await importer.next_file()
+                summary.opened(file)
                 for batch in _batches(file, summary):
                     new = await importer.add(batch)
                     _check_players(label, len(importer.agent_ids))
@@ -60,6 +62,7 @@ async def import_pgn(
                     for game in new:
                         summary.add(file.name, game)
                     progress(summary)
+        summary.kept_apart = importer.kept_apart
         if not summary.imported and not summary.already_there:
             raise NothingToImport(label, summary)
     if summary.imported > BATCH_GAMES:
@@ -68,10 +71,10 @@ async def import_pgn(
     return summary
 
 
-def _look_over(path: Path, label: str) -> None:
+def _look_over(path: Path, label: str, encoding: str | None) -> None:
     """Refuse a damaged or oversized file before any time goes into its moves."""
     names = set()
-    with closing(text_files(path, max_bytes=MAX_BYTES, name=label)) as files:
+    with closing(text_files(path, max_bytes=MAX_BYTES, name=label, encoding=encoding)) as files:
         for file in files:
             for line in file.lines:
                 if line.startswith(('[White "', '[Black "')):

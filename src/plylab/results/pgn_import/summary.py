@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from plylab.book.files import TextFile
 from plylab.results.pgn_import.games import Skipped
 from plylab.results.text import counted, printable
 from plylab.store.imports import ImportedGame
@@ -42,11 +43,17 @@ class ImportSummary:
     unrated: Reasons = field(default_factory=Reasons)
     skipped: Reasons = field(default_factory=Reasons)
     ignored: Reasons = field(default_factory=Reasons)
+    encoding_notes: dict[str, str] = field(default_factory=dict)  # the first for each encoding
+    kept_apart: list[str] = field(default_factory=list)  # players that were given a longer name
 
     @property
     def games(self) -> int:
         """All that the file holds."""
         return self.imported + self.already_there + self.skipped.counts.total()
+
+    def opened(self, file: TextFile) -> None:
+        if file.encoding_note:
+            self.encoding_notes.setdefault(file.encoding, file.encoding_note)
 
     def add(self, file: str, game: ImportedGame) -> None:
         self.imported += 1
@@ -72,6 +79,11 @@ class ImportSummary:
                 f"Added to {self.name!r}: {self.imported - unrated:,} rated, {unrated:,} unrated, "
                 f"{plies}."
             )
+        lines += self.encoding_notes.values()
+        if self.kept_apart:
+            names = ", ".join(map(printable, self.kept_apart[:EXAMPLES]))
+            more = ", and more" if len(self.kept_apart) > EXAMPLES else ""
+            lines.append(f"Kept apart from another model of the same name: {names}{more}.")
         lines += self.unrated.lines("Unrated")
         lines += self.skipped.lines("Skipped")
         lines += self.ignored.lines("Ignored")

@@ -15,26 +15,11 @@ _DRAWS = ("1/2-1/2", "1/2", "0.5-0.5", "0,5-0,5", "=-=")
 _RESULTS = {"1-0": "1-0", "0-1": "0-1"} | dict.fromkeys(_DRAWS, "1/2-1/2")
 _DATE = re.compile(r"([12][0-9]{3})[./-]([0-9]{1,2})[./-]([0-9]{1,2})")
 _TIME = re.compile(r"([0-9]{2}):([0-9]{2}):([0-9]{2})")
-# Chess.com begins with the winner's name, which may hold any of the words below.
-_WINNER = re.compile(r".* won ")
-_TERMINATIONS = {
-    "time": "time_forfeit",
-    "resign": "resignation",
-    "agree": "agreement",
-    "adjudicat": "adjudication",
-    "abandon": "abandoned",
-    "stalled": "abandoned",
-    "disconnect": "abandoned",
-    "illegal": "rules_infraction",
-    "infraction": "rules_infraction",
-    "repetition": "threefold_repetition",
-    "50": "fifty_moves",
-    "fifty": "fifty_moves",
-    "insufficient": "insufficient_material",
-    "forfeit": "forfeit",
-    "ply_limit": "ply_limit",
-    "normal": "normal",
-}
+# Tags that say which model or engine plays under a name, after the colour, in any spelling.
+_MODEL_TAGS = ("model", "modelname", "modelid", "llm", "engine", "modelversion", "version")
+_NO_MODEL = re.compile(r"[?\s-]*|none|null|n/a|unknown", re.IGNORECASE)
+_NOT_A_LETTER = re.compile(r"[^a-z]")
+MAX_NAME = 200
 
 
 def tidy(value: str) -> str:
@@ -51,11 +36,21 @@ def player(tags: Tags, colour: str) -> ImportedPlayer:
     name = tidy(tags.get(colour, "")) or "?"
     simulated = tags.get(f"{colour}Simulated", "").lower() == "true"
     if not is_ours(tags):
-        return ImportedPlayer(name, "imported", None, simulated)
+        return ImportedPlayer(name, "imported", _model(tags, colour), simulated)
     if "Gate" in tags:
         name = name.removesuffix(f" (generation {tags.get(f'{colour}Generation')})")
     kind = tags.get(f"{colour}Player") or "imported"
     return ImportedPlayer(name, kind, tags.get(f"{colour}Model"), simulated)
+
+
+def _model(tags: Tags, colour: str) -> str | None:
+    prefix = colour.lower()
+    given = {
+        _NOT_A_LETTER.sub("", name.lower()).replace(prefix, "", 1): tidy(value)
+        for name, value in tags.items()
+        if prefix in name.lower() and not _NO_MODEL.fullmatch(value)
+    }
+    return " ".join(given[name] for name in _MODEL_TAGS if name in given)[:MAX_NAME] or None
 
 
 def is_nobody(name: str) -> bool:
@@ -65,13 +60,6 @@ def is_nobody(name: str) -> bool:
 
 def tagged_result(tags: Tags) -> str | None:
     return _RESULTS.get(tags.get("Result", "").translate(_RESULT_MARKS))
-
-
-def tagged_termination(tags: Tags) -> str | None:
-    text = tags.get("Termination", "")[:300].lower()
-    if winner := _WINNER.match(text):
-        text = text[winner.end() :]
-    return next((name for word, name in _TERMINATIONS.items() if word in text), None)
 
 
 def number(text: str) -> int | None:

@@ -59,6 +59,8 @@ def _joined(notes: list[str]) -> str:
 
 def _spent(experiment: ExperimentStatus) -> str:
     spend = experiment.spending
+    if spend.unmetered_agents and not spend.known_usd:
+        return "cost unknown"
     parts = [f"{dollars(spend.known_usd)} spent"]
     if spend.notional_usd:
         parts.append(f"{dollars(spend.notional_usd)} of it on a subscription and not billed")
