@@ -20,8 +20,9 @@ command = typer.Typer(help="Inspect, stop, back up or restore the database.", no
 @command.command()
 def status() -> None:
     """Say which database is in use and whether it is running. Starts nothing."""
+    from plylab.core.home import home_folder
     from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import describe, home_folder, is_external
+    from plylab.store.locate import describe, is_external
 
     home = home_folder(os.environ)
     if is_external(os.environ) or EmbeddedServer(home).running():
@@ -41,8 +42,9 @@ def url() -> None:
 @command.command()
 def stop() -> None:
     """Stop the embedded server. Running workers wait until the next command starts it again."""
+    from plylab.core.home import home_folder
     from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import home_folder, is_external
+    from plylab.store.locate import is_external
 
     stopped = EmbeddedServer(home_folder(os.environ)).stop()
     print("Stopped the embedded server." if stopped else "The embedded server is not running.")
@@ -82,8 +84,9 @@ def restore(
 
 
 def _embedded(instead: str) -> "EmbeddedServer":
+    from plylab.core.home import home_folder
     from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import home_folder, is_external
+    from plylab.store.locate import is_external
 
     if is_external(os.environ):
         raise BadInput(

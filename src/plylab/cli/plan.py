@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 def _history(spec: "ExperimentSpec") -> "History":
 
+    from plylab.core.home import home_folder
     from plylab.lab.forecast.forecast import History, load_history
     from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import home_folder, is_external
+    from plylab.store.locate import is_external
 
     # No database is created just to find it empty.
     if not is_external(os.environ) and not EmbeddedServer(home_folder(os.environ)).data.exists():

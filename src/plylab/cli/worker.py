@@ -27,8 +27,9 @@ def command(
 def _check() -> None:
     import socket
 
+    from plylab.core.home import home_folder
     from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import home_folder, is_external
+    from plylab.store.locate import is_external
     from plylab.store.status import live_workers
 
     host = socket.gethostname()

@@ -12,6 +12,7 @@ from plylab.core.errors import Paused
 from plylab.core.player import Decision, Forfeit, Turn
 from plylab.core.quoting import one_line, storable
 from plylab.core.replies.loose_json import find_json, find_key
+from plylab.core.replies.placeholders import unless_placeholder
 from plylab.core.replies.text import without_thoughts
 from plylab.engine.evaluator import InvalidPosition
 from plylab.engine.find import INSTALL_HINT
@@ -127,5 +128,5 @@ class _Overheard:
 def _strategy_in(reply: str) -> str | None:
     for found in reversed(find_json(without_thoughts(reply))):
         if isinstance(stated := find_key(found.value, ("strategy",)), str):
-            return one_line(storable(stated), STRATEGY_LIMIT) or None
+            return one_line(unless_placeholder(storable(stated)), STRATEGY_LIMIT) or None
     return None

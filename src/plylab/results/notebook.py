@@ -5,11 +5,12 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from plylab.core.errors import BadInput
+from plylab.core.home import home_folder
 from plylab.results.arrow import data_frame
 from plylab.results.findings import load_findings
 from plylab.results.table_reading import experiment_named, load, table_batches
 from plylab.store import tables
-from plylab.store.locate import database_url, home_folder, is_external
+from plylab.store.locate import database_url, is_external
 from plylab.store.table_rows import Selection, Table, read_rows
 
 if TYPE_CHECKING:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
-import platformdirs
 import psycopg
 from psycopg.conninfo import make_conninfo
 
 from plylab.core.errors import BadInput, PlylabError
+from plylab.core.home import home_folder
 from plylab.store import external
 from plylab.store.embedded import EmbeddedServer
 from plylab.store.embedded_watch import keep_running
@@ -28,16 +27,6 @@ class DatabaseFacts:
 
     def __str__(self) -> str:
         return f"Postgres {self.version}, {self.size_bytes / 1e6:,.0f} MB, {self.place}"
-
-
-def home_folder(env: Mapping[str, str]) -> Path:
-    """PLYLAB_HOME, or the platform's folder for a user's data."""
-    if not (named := env.get("PLYLAB_HOME", "").strip()):
-        return platformdirs.user_data_path("plylab")
-    try:
-        return Path(named).expanduser().resolve()
-    except (RuntimeError, OSError) as error:
-        raise BadInput(f"PLYLAB_HOME is not a usable path ({error}). Name a folder.") from None
 
 
 def is_external(env: Mapping[str, str]) -> bool:

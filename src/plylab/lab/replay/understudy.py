@@ -106,7 +106,9 @@ def _holds_placeholder(stored: Any, key: str = "") -> bool:
         return any(_holds_placeholder(value, name) for name, value in stored.items())
     if isinstance(stored, list):
         return any(_holds_placeholder(item) for item in stored)
-    return key in ("plan", "reason") and isinstance(stored, str) and is_placeholder(stored)
+    return (
+        key in ("plan", "strategy", "reason") and isinstance(stored, str) and is_placeholder(stored)
+    )
 
 
 def _engines_move(turn: Turn, recorded: Record | None) -> Decision:

@@ -95,7 +95,7 @@ async def stand_in(
         await asyncio.to_thread(import_module, "plylab.players.pipeline")
     async with AsyncExitStack() as stack:
         pool = await stack.enter_async_context(
-            open_pool(await asyncio.to_thread(database_url, env))
+            open_pool(await asyncio.to_thread(database_url, env, watch=True))
         )
         original = await stored.original(pool, f"{spec.name}/{agent.name}")
         prompts = await _prompts(pool, agent, original)

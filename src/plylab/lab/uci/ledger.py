@@ -32,7 +32,8 @@ class Tab:
             if usd and cap is not None and used + usd * (not order.notional) > Decimal(str(cap)):
                 raise CapReached(
                     f"the next call could pass the {span}'s cap of ${cap:.4f}. Raise "
-                    f"per_{span}_usd under [budget] to go on"
+                    f"per_{span}_usd under [budget] to go on",
+                    Decimal(str(cap)) - used,
                 )
         reserved = await self.ledger.reserve(order)
         if isinstance(reserved, int):
