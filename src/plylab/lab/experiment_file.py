@@ -140,7 +140,7 @@ def _text_of(path: Path) -> str:
             f"{path} is {over}, the limit for an experiment file. Is it the right one?"
         ) from None
     # No-break spaces come with text copied from a web page.
-    return decode(raw).replace("\u00a0", " ")
+    return decode(raw, str(path)).replace("\u00a0", " ")
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:

@@ -268,7 +268,11 @@ CALLS = _table(
     ("max_tokens", "integer", "c.max_tokens", "The most output tokens that it allowed."),
     ("reply", "text", "c.reply", "As received."),
     ("thinking", "text", "c.thinking", "The model's thinking, where the provider gave it."),
-    ("stop", "text", "c.stop", "`end`, `cut_off` or `refusal`."),
+    ("stop", "text", "c.stop", "`end`, `cut_off`, `refusal`, `empty` or `broken`."),
+    ("finish", "text", "c.finish", "The server's own finish reason."),
+    ("answered_by", "text", "c.answered_by", "The model that the reply names."),
+    ("host", "text", "c.host", "The host that served it."),
+    ("reply_format", "text", "c.reply_format", "How the reply's schema was sent."),
     ("error", "text", "c.error", "Why it failed."),
     (
         "input_tokens",

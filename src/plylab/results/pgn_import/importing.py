@@ -13,7 +13,8 @@ from plylab.results.pgn_import.tags import tidy
 from plylab.results.text import printable
 from plylab.store.imports import ImportedGame, Importer, refresh_statistics
 from plylab.store.pool import Pool
-from plylab.store.sums import sum_up
+from plylab.store.chores import Failures
+from plylab.store.sums import sum_up_what_can_be
 
 MAX_BYTES = 200_000_000
 # Ratings come with a covariance for every two players.
@@ -67,7 +68,7 @@ async def import_pgn(
             raise NothingToImport(label, summary)
     if summary.imported > BATCH_GAMES:
         await refresh_statistics(pool)
-    await sum_up(pool)
+    await sum_up_what_can_be(pool, Failures())
     return summary
 
 
