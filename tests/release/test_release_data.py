@@ -1,8 +1,10 @@
 """What users stored with the first release still opens, resumes and replays."""
 
+import asyncio
 import json
 import re
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 import psycopg
@@ -10,7 +12,10 @@ import pytest
 from typer.testing import CliRunner
 
 from plylab.cli.main import _build
+from plylab.results.activity import Activity, load_activity
 from plylab.store.embedded import EmbeddedServer
+from plylab.store.pool import open_pool
+from plylab.store.results import find_experiment
 from tests.conftest import THROWAWAY
 from tests.support.cli import Cli
 from tests.support.provider_server import ProviderServer
@@ -85,6 +90,27 @@ def test_an_archive_has_its_results_and_costs_and_replays(empty, name):
     plylab(empty, "import", DATA / f"{name}.plylab")
 
     assert_as_recorded(empty, name)
+
+
+@pytest.mark.parametrize("name", ["tools", "memory"])
+def test_the_turns_on_which_a_layer_acted_are_counted(restored, empty, name):
+    async def activity(url):
+        async with open_pool(url) as pool:
+            return await load_activity(pool, await find_experiment(pool, name))
+
+    plylab(empty, "import", DATA / f"{name}.plylab")
+    turns, acted = defaultdict(set), defaultdict(set)
+    for row in rows(restored, name, "stations"):
+        turn, output = (row["game_id"], row["ply"]), row["output"]
+        output = json.loads(output) if isinstance(output, str) else output
+        turns[row["agent"]].add(turn)
+        if output.get("notes" if name == "tools" else "lessons"):
+            acted[row["agent"]].add(turn)
+    assert acted
+    expected = {agent: {name: Activity(len(on), len(turns[agent]))} for agent, on in acted.items()}
+
+    for env in (restored, empty):
+        assert asyncio.run(activity(plylab(env, "db", "url").strip())) == expected
 
 
 def test_the_paused_experiment_finishes_without_buying_a_reply_again(restored, tmp_path):

@@ -101,7 +101,13 @@ COPIED = (
     ),
     Copied("imported_games", _BY_GAME, _GAME | _EXPERIMENT, sensitive=("tags",)),
     Copied("moves", f"{_BY_GAME}, t.ply", _GAME),
-    Copied("turns", f"{_BY_GAME}, t.ply", _GAME | _AGENT, computed={"traced": "true"}),
+    Copied(
+        "turns",
+        f"{_BY_GAME}, t.ply",
+        _GAME | _AGENT,
+        computed={"traced": "true"},
+        dropped=("advised",),  # a trigger sets it from the station records
+    ),
     Copied(
         "prompts",
         "WHERE hash IN (SELECT prompt_hash FROM chess.calls WHERE experiment_id = $1)",

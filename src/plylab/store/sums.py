@@ -27,6 +27,19 @@ WHERE relation = 'chess.calls'::regclass AND mode = 'RowExclusiveLock'
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
 
+# The measure `illegal` has one observation for every turn.
+_LAYER_TURNS = """
+WITH measures AS MATERIALIZED (SELECT * FROM chess.measures($1))
+SELECT a.name, l.layer, coalesce(acted.total, 0)::bigint, coalesce(turns.n, 0)
+FROM chess.agents a
+JOIN LATERAL (VALUES ('tools', 'advised', a.spec -> 'tools' <> '[]'),
+                     ('memory', 'recalled', a.spec -> 'memory' = 'true')
+) AS l (layer, measure, given) ON l.given
+LEFT JOIN measures acted ON (acted.agent_id, acted.measure) = (a.id, l.measure)
+LEFT JOIN measures turns ON (turns.agent_id, turns.measure) = (a.id, 'illegal')
+WHERE a.experiment_id = $1 ORDER BY a.id, l.layer DESC
+"""
+
 
 class Sum(NamedTuple):
     """One measure of one agent, over the counted games that have it: `n` observations in all.
@@ -50,6 +63,11 @@ async def read_sums(db: Database, experiment_id: int) -> Sums:
     for agent_id, measure, *values in rows:
         sums[agent_id][measure] = Sum(*values)
     return dict(sums)
+
+
+async def read_layer_turns(db: Database, experiment_id: int) -> list[tuple[str, str, int, int]]:
+    """For each agent's tools and memory: its name, the layer, the turns it acted on, all turns."""
+    return [tuple(row) for row in await db.fetch(_LAYER_TURNS, experiment_id)]
 
 
 async def sum_up(db: Database) -> None:
