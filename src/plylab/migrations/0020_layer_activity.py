@@ -100,7 +100,7 @@ WHERE EXISTS (SELECT FROM chess.agents
               WHERE id IN (g.white_id, g.black_id) AND spec -> 'tools' <> '[]')
 """
 
-# If a game cannot be summed, the next worker sums the others. Reading is right meanwhile, if slower.
+# If a game cannot be summed, the next worker sums the others. Until then reading is only slower.
 _SUM_AGAIN = """
 INSERT INTO chess.unsummed_games
 SELECT id, experiment_id FROM chess.games
