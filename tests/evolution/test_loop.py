@@ -9,7 +9,7 @@ import pytest
 from plylab.llm import sim
 from plylab.llm.model import Request
 from tests.support.lab import agent, board_of, experiment, station_of
-from tests.support.provider_server import Status, default_script
+from tests.support.provider_server import Refusal, Status, default_script
 
 pytestmark = pytest.mark.stockfish
 
@@ -183,11 +183,31 @@ async def test_a_gate_that_loses_a_game_gives_no_verdict_on_the_rest(lab, server
         return Status(400, "maximum context length exceeded") if gating else coachable(seen)
 
     server.script = script
-    report = await lab.run(pilot(server))
+    assert (await lab.run(pilot(server))).state == "paused"
+    await lab.pool.execute("UPDATE chess.calls SET sent_at = sent_at - interval '2 hours'")
+    for _ in range(2):  # The pair's second game may not have begun before.
+        report = await lab.run(pilot(server))
+        await lab.pool.execute("UPDATE chess.calls SET sent_at = sent_at - interval '2 hours'")
 
     first = await generation(lab)
     assert (first["state"], report.state) == ("undecided", "finished")
     assert "set aside" in first["detail"]
+
+
+async def test_a_providers_refusals_decide_no_generation(lab, server):
+    def refusing(words):
+        return lambda seen: Refusal() if words in seen.system else coachable(seen)
+
+    data = pilot(server) | {"retries": 0}
+    for words in ("plan_prompt", ADVICE):  # The proposal, and then its trial.
+        server.script = refusing(words)
+        report = await lab.run(data)
+        assert (report.state, (await generation(lab))["state"]) == ("paused", "due")
+        assert "will ask again" in report.pause_reason
+
+    server.script = coachable
+    assert (await lab.run(data)).state == "finished"
+    assert (await generation(lab))["state"] == "promoted"
 
 
 async def test_the_generation_limit_stops_a_gate_and_buys_none_for_rounds_already_played(

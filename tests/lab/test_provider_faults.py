@@ -54,6 +54,51 @@ async def test_refusals_are_retried_then_set_aside_and_counted_by_agent(lab, ser
     assert "Providers refused 6 calls (a 6)." in findings.limits
 
 
+@pytest.mark.parametrize("lasts", [False, True])
+async def test_a_refused_debrief_is_asked_again_for_an_hour(lab, server, lasts):
+    def debriefing(answer):
+        return lambda seen: answer if station_of(seen) == "debrief" else default_script(seen)
+
+    learner = agent("a", "pipeline", memory=True, lessons="result")
+    pilot = experiment(server, learner, agent("z", "random"), retries=0, concurrency=1)
+    server.script = debriefing(Refusal())
+    report = await lab.run(pilot)
+    assert report.state == "paused"
+    assert "debrief, and will ask again" in report.pause_reason
+
+    if not lasts:
+        server.script = debriefing('{"lessons": [{"about": "opponent", "text": "Plays fast."}]}')
+    for _ in range(2):
+        await lab.pool.execute("UPDATE chess.calls SET sent_at = sent_at - interval '2 hours'")
+        report = await lab.run(pilot)
+
+    assert report.state == "finished"
+    assert bool(await lab.pool.fetchval("SELECT count(*) FROM chess.lessons")) != lasts
+
+
+async def test_one_stray_reply_after_other_failures_stops_nothing(lab, server):
+    stray = Edited(lambda body: body.update(model="other"))
+    server.script = in_turn("{}", Status(500), Status(500), stray)
+
+    report = await lab.run(experiment(server, agent("a"), agent("z", "random"), concurrency=1))
+
+    assert report.state == "finished"
+
+
+async def test_a_model_is_accepted_where_it_paused_everything_as_in_an_arena(lab, server):
+    server.script = lambda seen: naming(model="be" if seen.number == 2 else "alpha")(seen)
+    await lab.run(experiment(server, agent("a"), agent("z", "random"), concurrency=1))
+    server.script = naming(model="beta")
+    await lab.run(experiment(server, agent("a"), agent("z", "random"), pairs=2))
+    await lab.pool.execute("UPDATE chess.agents SET hold_reason = NULL")
+
+    [resumed] = await control.resume(lab.pool, 1, accept_model=True)
+
+    assert resumed.models_accepted == {"local/a": "beta"}
+    query = "SELECT array_agg(value ORDER BY value) FROM chess.model_facts WHERE fact = $1"
+    assert await lab.pool.fetchval(query, "answered_by") == ["alpha", "beta"]
+
+
 @pytest.mark.parametrize("at_once", [True, False], ids=["at the probe", "in its games"])
 @pytest.mark.parametrize("status", [500, 401, 400])
 async def test_with_one_model_down_the_others_play_on(lab, server, status, at_once):

@@ -45,6 +45,8 @@ async def test_an_outage_holds_little_more_than_the_calls_in_flight(lab, server,
     assert (await lab.run(pilot)).state == "finished"
     too_much = cli("settle", "pilot", "--billed", "50")
     assert (too_much.returncode, "cannot be this experiment's" in too_much.stderr) == (2, True)
+    # As a worker that was killed leaves its calls.
+    await lab.pool.execute("UPDATE chess.calls SET state = 'pending' WHERE state = 'unknown'")
     bill = server.bill_usd + Decimal("0.03")
     assert "at $0.0300" in cli("settle", "pilot", "--billed", str(bill)).stdout
     report = await lab.work(1)

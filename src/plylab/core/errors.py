@@ -47,6 +47,8 @@ class SetAside(PlylabError):
 class NoAnswer(SetAside):
     """The provider gave no complete reply to this one request. The message quotes its words."""
 
+    key = ""  # the request's, in the ledger
+
 
 class CapReached(SetAside):
     """The next call could pass the cap on one move or game, which leaves only `left_usd`."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from plylab.core.errors import SetAside
+from plylab.core.errors import CapReached
 from plylab.core.quoting import one_line, storable, unlabelled
 from plylab.core.read_notes import read_texts
 from plylab.core.seeds import derive_seed
@@ -58,7 +58,7 @@ async def rewrite(
         )
         try:
             answer = await voice.ask(question)
-        except SetAside as error:
+        except CapReached as error:
             return Rewrite(present, "", str(error))
         written = _read("" if answer.cut_off else answer.text, present, training)
         if written.fault is None:

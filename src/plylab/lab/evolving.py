@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from plylab.book.openings import Opening, balanced_openings
-from plylab.core.errors import SetAside
+from plylab.core.errors import NoAnswer, SetAside
 from plylab.core.generations import GateRecord, Verdict
 from plylab.core.player import Decision, Forfeit, Turn
 from plylab.core.seeds import derive_seed
@@ -20,6 +20,7 @@ from plylab.lab.openings import openings_for, pair_of_games
 from plylab.lab.pairings import Fixture
 from plylab.lab.seating import Seating
 from plylab.lab.spec import ExperimentSpec
+from plylab.lab.unanswered import ask_again_later
 from plylab.pipeline import prompts
 from plylab.players.roster import Agent
 from plylab.store import generations, submissions
@@ -53,7 +54,12 @@ class Evolving:
         agent = self._seating.roster.agents[generation.agent_id]
         seed = derive_seed(self._spec.seed, "generation", agent.spec.name, generation.number)
         if generation.state == "due":
-            await self._find_challenger(generation, agent, seed)
+            try:
+                await self._find_challenger(generation, agent, seed)
+            except NoAnswer as error:
+                if not await ask_again_later(self._pool, agent, error, "its search for a prompt"):
+                    detail = f"The search was given up, as the provider gave no answer: {error}"
+                    await self._advance(generation, agent, "no_challenger", detail)
         elif generation.state == "gating":
             await self._look_at_gate(generation, agent, seed)
 
@@ -95,6 +101,8 @@ class Evolving:
             async with self._places:
                 try:
                     return await player.decide(turn)
+                except NoAnswer:
+                    raise  # It says nothing about the instructions.
                 except SetAside as error:
                     return Forfeit(str(error))
 

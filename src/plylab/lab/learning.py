@@ -15,6 +15,7 @@ from plylab.core.lessons import DebriefMode, Lesson
 from plylab.engine.pool import EngineFailed
 from plylab.grading.grader import Grader
 from plylab.lab.debrief import debrief
+from plylab.lab.unanswered import ask_again_later
 from plylab.llm.voice import Voice
 from plylab.memory.catalogue import Catalogue
 from plylab.memory.slice import Slice
@@ -101,6 +102,8 @@ class Learning:
         try:
             lessons = await debrief(game, color, opponent_name, voice, self._seed, grades)
         except SetAside as error:
+            if await ask_again_later(self._pool, agent, error, f"game {game.number}'s debrief"):
+                return
             log.warning("%s learns nothing from game %d: %s", agent.spec.name, game.number, error)
             lessons = []
         elapsed_ms = (time.perf_counter() - started) * 1000

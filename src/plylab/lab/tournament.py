@@ -25,6 +25,7 @@ from plylab.lab.programs import require_same_program, require_stockfish
 from plylab.lab.referee import Referee, Side
 from plylab.lab.seating import Seating
 from plylab.lab.spec import ExperimentSpec
+from plylab.lab.unanswered import ask_again_later
 from plylab.lab.version import code_version
 from plylab.llm.metering import ProviderLimits
 from plylab.llm.retries import Patience
@@ -185,7 +186,9 @@ class Tournament:
             try:
                 await referee.play()
             except SetAside as error:
-                await self.set_aside(game, error)
+                agent = self.roster.agents[game.white_id] if game.gate_id else None
+                if not (agent and await ask_again_later(self._pool, agent, error, "a gate game")):
+                    await self.set_aside(game, error)
             else:
                 for agent_id in {game.white_id, game.black_id} & self.roster.agents.keys():
                     del self._set_aside_in_a_row[self._model_or_name(agent_id)]

@@ -99,7 +99,11 @@ class Meter:
         while answer.cut_off and (room := self._room.after(answer.room)):
             least = max(least_room(self.choice), 2 * answer.room)
             roomy = replace(request, max_tokens=room)
-            answer = await self._within_caps(roomy, least, key, purpose, ledger)
+            try:
+                answer = await self._within_caps(roomy, least, key, purpose, ledger)
+            except NoAnswer as error:
+                error.key = key
+                raise
             if not more_room:
                 break
         return answer
@@ -147,7 +151,7 @@ class Meter:
         self, request: Request, key: str, purpose: Purpose, ledger: Ledger
     ) -> Answer:
         order = self._order(request, key, purpose)
-        failures, answered = 0, self._answered
+        failures, strangers, answered = 0, 0, self._answered
         while True:
             async with self._limits.place:
                 result = await self._try_once(request, order, ledger)
@@ -158,8 +162,9 @@ class Meter:
                 # A probe that is turned down shows a wrong setting, which no retry mends.
                 hopeless = purpose.station == PROBE and failure.kind == "no_answer" and failures > 1
                 patience = replace(self._patience, retries=0) if hopeless else self._patience
+                strangers = strangers + 1 if failure.kind == "stranger" else 0
                 result = patience.wait_after(
-                    failure, self.choice.name, failures, others_answered=others
+                    failure, self.choice.name, failures, others_answered=others, strangers=strangers
                 )
                 failures, answered = failures + (failure.kind != "usage_limit"), self._answered
                 if failure.rate_limited or failure.kind == "usage_limit":

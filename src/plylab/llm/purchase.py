@@ -73,8 +73,9 @@ def _fault_in(reply: Reply, name: str, replaced: str | None) -> CallFailed | Non
         kind = "no_answer"
     if replaced:
         kind = "stranger"
+        # `store.model_facts.accept_strangers` finds the model by these words.
         what = (
-            f"was answered by {reply.model!r} at {reply.host or 'its provider'}, and until now by "
+            f"was answered by '{reply.model}' at {reply.host or 'its provider'}, and until now by "
             f"{replaced!r}. Bring that model back, or play on with this one: "
             "`plylab resume NAME --accept-model`."
         )

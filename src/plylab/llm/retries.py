@@ -29,9 +29,18 @@ class Patience:
     first_wait_s: float
 
     def wait_after(
-        self, failure: CallFailed, model: str, earlier: int, *, others_answered: bool = False
+        self,
+        failure: CallFailed,
+        model: str,
+        earlier: int,
+        *,
+        others_answered: bool = False,
+        strangers: int = 0,
     ) -> Wait:
-        """The wait after a call's `earlier` failures and this one. Raises to give the call up."""
+        """The wait after a call's `earlier` failures and this one. Raises to give the call up.
+
+        `strangers` counts the last tries in a row that another model answered.
+        """
         message = one_line(mask(str(failure)), 700)
         if model not in message:
             message = f"{model}: {message}"
@@ -39,8 +48,7 @@ class Patience:
         if failure.kind == "too_long":
             raise NoAnswer(message)
         # A gateway may send a stray call to another model, so that gets two more tries.
-        changed = failure.kind == "stranger" and earlier >= min(self.retries, 2)
-        if failure.kind == "lasting" or changed:
+        if failure.kind == "lasting" or strangers > min(self.retries, 2):
             raise ModelStopped(message, model)
         if failure.kind == "usage_limit":
             log.warning("%s Waiting for it to reset.", message)

@@ -92,6 +92,19 @@ async def release(db: Database, agent_ids: Sequence[int]) -> None:
     )
 
 
+async def failed_an_hour_ago(db: Database, agent_id: int, key: str) -> bool:
+    """Whether this request of the agent's had already failed an hour ago."""
+    query = """
+        SELECT EXISTS (
+            SELECT FROM chess.calls
+            WHERE experiment_id = (SELECT experiment_id FROM chess.agents WHERE id = $1)
+              AND agent_id = $1 AND key = $2 AND state IN ('failed', 'unknown')
+              AND sent_at < now() - interval '1 hour'
+        )
+    """
+    return bool(await db.fetchval(query, agent_id, key))
+
+
 async def try_again(db: Database, experiment_id: int) -> None:
     """Make every probe due, and let every waiting forfeit be looked at again."""
     await db.execute(

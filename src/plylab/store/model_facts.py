@@ -44,8 +44,12 @@ async def accept_strangers(db: Database, experiment_id: int) -> dict[str, str]:
         WITH accepted AS (
             DELETE FROM chess.model_facts f
             WHERE experiment_id = $1 AND fact = 'stranger' AND EXISTS (
-                SELECT FROM chess.agents
-                WHERE experiment_id = $1 AND model = f.model AND strpos(hold_reason, f.value) > 0
+                -- An arena holds no agent, but pauses.
+                SELECT FROM chess.agents a JOIN chess.experiments e ON e.id = a.experiment_id
+                WHERE e.id = $1 AND strpos(
+                    concat(hold_reason, pause_reason),
+                    format('%s was answered by ''%s''', f.model, f.value)
+                ) > 0
             )
             RETURNING model, value
         )

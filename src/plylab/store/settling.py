@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from plylab.core.errors import BadInput
 from plylab.store.pool import Pool
+from plylab.store.workers import clear_up_after_the_dead
 
 # A bill is rounded to the cent.
 _ROUNDING_USD = Decimal("0.01")
@@ -41,6 +42,7 @@ async def settle_unknown_calls(
     pool: Pool, experiment_id: int, billed_usd: Decimal, provider: str | None
 ) -> Settled:
     """What the bill holds beyond the known costs is shared out by the calls' reservations."""
+    await clear_up_after_the_dead(pool)
     async with pool.acquire() as conn, conn.transaction():
         [(payer,)] = await conn.fetch(
             """
