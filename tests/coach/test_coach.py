@@ -8,7 +8,7 @@ import pytest
 
 from plylab.coach.coach import open_coach
 from plylab.coach.question import Exchange, Question, Switches, board_after
-from plylab.core.errors import BadInput, BudgetSpent
+from plylab.core.errors import BadInput, BudgetSpent, PlylabError
 from plylab.engine.stockfish import Stockfish
 from plylab.lab.patronage import patron_from_file
 from tests.support.lab import agent, experiment, write_toml
@@ -126,23 +126,32 @@ async def test_the_tool_loop_is_bounded(lab, server):
 @pytest.mark.parametrize(
     ("replies", "answer", "notice"),
     [
-        ([" ", " "], "", "no answer"),
-        ([Refusal()], "", "no answer"),
         ([ILLEGAL, " ", " "], "Development matters.", "left out"),
+        ([ILLEGAL, Refusal(), Refusal()], "Development matters.", "left out"),
         ([f"Try 3... a6 4. Q\u200bx\ah7. {FINE}"] * 3, FINE, "left out"),
         ([f"Here is the corrected answer. As the notes explain, wait. {FINE}"] * 3, FINE, "2 s"),
         ([f"{FINE} " * 175], (f"{FINE} " * 171).strip(), "too long"),
     ],
-    ids=["empty", "refused", "empty correction", "hidden characters", "internals", "endless"],
+    ids=["empty correction", "refused correction", "hidden characters", "internals", "endless"],
 )
 async def test_a_poor_reply_buys_few_calls_and_keeps_what_is_sound(
     lab, server, replies, answer, notice
 ):
     server.script = in_turn(*replies)
-    async with coach_of(lab, server) as coach:
+    async with coach_of(lab, server, retries=1) as coach:
         text, [told], _ = await ask(coach, RUY_LOPEZ)
 
     assert (text.strip(), len(server.seen), notice in told) == (answer, len(replies), True)
+
+
+@pytest.mark.parametrize(("reply", "said"), [(" ", "empty reply"), (Refusal(), "refused")])
+async def test_a_provider_that_gives_no_answer_is_retried_and_then_named(lab, server, reply, said):
+    server.script = lambda seen: reply
+    async with coach_of(lab, server, retries=1) as coach:
+        with pytest.raises(PlylabError, match=said):
+            await ask(coach, RUY_LOPEZ)
+
+    assert len(server.seen) == 2
 
 
 async def test_a_cut_off_reply_loses_its_half_sentence_and_is_not_sent_back(lab, server):
@@ -157,14 +166,14 @@ async def test_a_correction_that_the_budget_cannot_buy_leaves_the_sound_sentence
     server.script = lambda seen: ILLEGAL
     async with coach_of(lab, server) as coach:
         voice = coach.voice(None)
-        call = voice.meter.call
+        call = voice.meter.ask
 
         async def call_and_spend_the_rest(*arguments):
             answer = await call(*arguments)
             await lab.pool.execute("UPDATE chess.experiments SET committed_usd = 99.9999")
             return answer
 
-        voice.meter.call = call_and_spend_the_rest
+        voice.meter.ask = call_and_spend_the_rest
         text, _, done = await ask(coach, RUY_LOPEZ)
 
     assert (text, done["dropped"], len(server.seen)) == ("Development matters.", 1, 1)

@@ -17,7 +17,7 @@ from plylab.coach.library import Library
 from plylab.coach.question import Question, Said, Switches
 from plylab.coach.speaker import NO_MODEL, Speaker
 from plylab.coach.tools import DOING, TOOLS, use_tool
-from plylab.core.errors import BadInput, BudgetSpent
+from plylab.core.errors import BadInput, Paused, SetAside
 from plylab.core.quoting import one_line, readable, unlabelled
 from plylab.core.replies.text import without_thoughts
 from plylab.llm.tool_calls import read_tool_calls
@@ -96,19 +96,19 @@ async def agent(state: CoachState, runtime: Runtime[Session]) -> CoachState:
     session.say(Said("status", {"text": "Correcting" if state.get("faults") else "Thinking"}))
     try:
         reply = await session.speaker.ask(_request(state, session.question), offered)
-    except BudgetSpent:
+    except (Paused, SetAside):
         if not state.get("draft"):
             raise
         # The sound sentences of the last draft are paid for.
         return {"wanted": [], "final": True}
     if reply is None:
         return {"wanted": unused}
-    text, called = read_tool_calls("" if reply.refused else without_thoughts(reply.text))
+    text, called = read_tool_calls(without_thoughts(reply.text))
     if wanted := [name for name in offered if name in called]:
         return {"wanted": wanted}
     text = readable(_INVISIBLE.sub("", text))
     # A cut-off reply has already been asked for again, with all the room there is.
-    final = reply.refused or reply.cut_off
+    final = reply.cut_off
     tried: CoachState = {"wanted": [], "attempts": state["attempts"] + 1, "final": final}
     if len(text) <= (LONGEST_PREAMBLE if called else 0):
         return tried | {"silent": True, "final": final or state.get("silent", False)}

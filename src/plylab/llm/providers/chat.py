@@ -148,12 +148,12 @@ class ChatModel(RemoteModel):
 
 
 def _said(message: dict[str, Any], request: Request) -> str:
-    """With no tool on offer, a call's arguments are the answer: some servers enforce schemas so."""
+    """Under a schema, a call's arguments are the answer: some servers enforce schemas so."""
     content, calls = message.get("content"), message.get("tool_calls")
     said = text(content) or joined(content, "text")
     functions = [table(call).get("function") for call in calls] if isinstance(calls, list) else []
     called = [each for each in map(table, [*functions, message.get("function_call")]) if each]
-    if request.tools:
+    if request.tools or request.schema is None:
         return with_tool_calls(said, (text(each.get("name")) for each in called))
     given = (each.get("arguments") for each in called)
     parts = [said, *(json.dumps(each) if isinstance(each, dict) else text(each) for each in given)]

@@ -101,11 +101,11 @@ class MessagesModel(RemoteModel):
 
 
 def _said(content: Any, request: Request) -> str:
-    """With no tool on offer, a call's input is the answer: some servers enforce schemas so."""
+    """Under a schema, a call's input is the answer: some servers enforce schemas so."""
     said = text(content) or joined(content, "text")
     blocks = map(table, content) if isinstance(content, list) else ()
     called = [block for block in blocks if block.get("type") == "tool_use"]
-    if request.tools:
+    if request.tools or request.schema is None:
         return with_tool_calls(said, (text(block.get("name")) for block in called))
     given = (json.dumps(block["input"]) for block in called if block.get("input"))
     return "\n".join(filter(None, [said, *given]))
