@@ -124,6 +124,7 @@ async def test_a_tournament_compares_only_agents_that_differ_in_one_thing(field)
         ("layer", True),
         ("engine_advice", True),
         ("tier", False),
+        ("combined", False),
     ]
     learners = {row["agent"] for row in found.report.to_json()["standings"] if row["learning"]}
     assert learners == {"mem", "both"}

@@ -1,5 +1,6 @@
 """Which agents a design lets us compare, as weights on their ratings."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,9 +20,11 @@ _SWITCHES = {
     "memory": ("memory", "memory_frozen", "memory_placebo"),
     "evolution": ("evolution", "evolution_placebo"),
 }
-_NOT_SETTINGS = {"name", "player", "model", "memory_slice", "lessons", "recall_tokens"}.union(
-    *_SWITCHES.values()
-)
+# Every other key of an agent, whenever it is added, counts as a difference in how it plays.
+_NO_BEARING = {"name", "timeout_s"}
+_COMPARED_APART = {"player", "model"}.union(*_SWITCHES.values())
+# Between an agent with memory and one without, these are part of the layer.
+_MEMORY_SETTINGS = {"memory_slice", "lessons", "recall_tokens"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,38 +107,109 @@ def in_study(arms: Mapping[str, Arm], models: Mapping[str, str | None]) -> Itera
 def in_tournament(
     standings: Sequence[Standing], specs: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[Comparison]:
-    """Agents that differ in just one thing. Tiers are each compared with the next rated below."""
+    """Agents that differ in one layer or in their model. Models are compared with the next below.
+
+    If they differ in other settings too, the comparison is `combined` and names them all. That is
+    left out where agents with equal settings answer the same question.
+    """
     agents = [standing for standing in standings if standing.model][:_MOST_AGENTS]
-    for on, off in permutations(agents, 2):
-        if on.model == off.model and (found := _difference(on, off, specs)):
-            kind, name, what = found
+    yield from _of_layers(agents, specs)
+    yield from _of_models(agents, specs)
+
+
+def tiers(
+    standings: Sequence[Standing], specs: Mapping[str, Mapping[str, Any]]
+) -> list[list[Standing]]:
+    """Sets of rated agents that differ in nothing but their model, each with the best first."""
+    found: list[list[Standing]] = []
+    for with_layers in _with_equal_layers(standings, specs):
+        alike: list[list[Standing]] = []
+        for each in with_layers:
+            for tier in alike:
+                if not _other_settings(specs[tier[0].agent], specs[each.agent]):
+                    tier.append(each)
+                    break
+            else:
+                alike.append([each])
+        found += alike
+    return found
+
+
+def _of_layers(
+    agents: Sequence[Standing], specs: Mapping[str, Mapping[str, Any]]
+) -> Iterator[Comparison]:
+    pairs = [
+        (on, off, found, _other_settings(specs[on.agent], specs[off.agent]))
+        for on, off in permutations(agents, 2)
+        if on.model == off.model and (found := _difference(on, off, specs))
+    ]
+    answered = {(on.agent, found) for on, _, found, others in pairs if not others}
+    for on, off, (kind, name, what), others in pairs:
+        if not others:
             label = f"{what}: {on.agent} vs {off.agent}"
             subject = f"On {on.model}, {what} ({on.agent} against {off.agent})"
             unevolved = off.agent if (kind, name) == ("layer", "evolution") else None
-            weights = {on.agent: 1, off.agent: -1}
-            yield Comparison(kind, name, label, subject, [weights], unevolved)
+            yield Comparison(kind, name, label, subject, [{on.agent: 1, off.agent: -1}], unevolved)
+        elif (on.agent, (kind, name, what)) not in answered:
+            yield _combined(on, off, name, what, f"On {on.model}, {what}", others)
+
+
+def _of_models(
+    agents: Sequence[Standing], specs: Mapping[str, Mapping[str, Any]]
+) -> Iterator[Comparison]:
+    answered: set[frozenset[str | None]] = set()
     for alike in tiers(agents, specs):
+        answered.update(frozenset([a.model, b.model]) for a, b in combinations(alike, 2))
         for upper, lower in pairwise(alike):
             if upper.model and upper.model != lower.model:
                 label = f"model: {upper.agent} vs {lower.agent}"
                 subject = f"Using {upper.model} ({upper.agent}) for {lower.model} ({lower.agent})"
                 weights = {upper.agent: 1, lower.agent: -1}
                 yield Comparison("tier", upper.model, label, subject, [weights])
+    for with_layers in _with_equal_layers(agents, specs):
+        for upper, lower in pairwise(with_layers):
+            models = frozenset([upper.model, lower.model])
+            if upper.model and len(models) == 2 and models not in answered:
+                others = _other_settings(specs[upper.agent], specs[lower.agent])
+                opening = f"Using {upper.model} for {lower.model}"
+                yield _combined(upper, lower, upper.model, "model", opening, others)
 
 
-def tiers(
+def _combined(
+    on: Standing, off: Standing, name: str, what: str, opening: str, others: Mapping[str, str]
+) -> Comparison:
+    label = f"{' + '.join([what, *others])}: {on.agent} vs {off.agent}"
+    changes = " and ".join(f"{key} {change}" for key, change in others.items())
+    subject = f"{opening}, together with {changes} ({on.agent} against {off.agent}),"
+    weights = {on.agent: 1, off.agent: -1}
+    return Comparison("combined", "+".join([name, *others]), label, subject, [weights])
+
+
+def _with_equal_layers(
     standings: Sequence[Standing], specs: Mapping[str, Mapping[str, Any]]
 ) -> list[list[Standing]]:
-    """Sets of rated agents that have a model and equal layers, each with the best first."""
     alike: dict[object, list[Standing]] = defaultdict(list)
     for each in standings:
         if each.model and each.group:
-            spec = specs[each.agent]
-            aids = spec.get("prompts_from"), spec.get("legal_moves"), spec.get("constrain_moves")
-            alike[
-                each.group, each.player, frozenset().union(*_switches(spec).values()), aids
-            ].append(each)
+            layers = frozenset().union(*_switches(specs[each.agent]).values())
+            alike[each.group, each.player, layers].append(each)
     return list(alike.values())
+
+
+def _other_settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, str]:
+    """The keys that differ beyond player, model and layers, each with both values in words."""
+    keys = {*one, *other} - _NO_BEARING - _COMPARED_APART
+    if not (one.get("memory") and other.get("memory")):
+        keys -= _MEMORY_SETTINGS
+    return {
+        key: f"{_in_words(one.get(key))} in place of {_in_words(other.get(key))}"
+        for key in sorted(keys)
+        if one.get(key) != other.get(key)
+    }
+
+
+def _in_words(value: object) -> str:
+    return "the default" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def _switches(spec: Mapping[str, Any]) -> dict[str, set[str]]:
@@ -146,10 +220,7 @@ def _switches(spec: Mapping[str, Any]) -> dict[str, set[str]]:
 def _difference(
     on: Standing, off: Standing, specs: Mapping[str, Mapping[str, Any]]
 ) -> tuple[EffectKind, str, str] | None:
-    more, less = specs[on.agent], specs[off.agent]
-    if any(more.get(key) != less.get(key) for key in {*more, *less} - _NOT_SETTINGS):
-        return None
-    has, lacks = _switches(more), _switches(less)
+    has, lacks = _switches(specs[on.agent]), _switches(specs[off.agent])
     differing = [layer for layer in LAYERS if has[layer] != lacks[layer]]
     if on.player != off.player:
         piped = (on.player, off.player, differing) == ("pipeline", "guarded", [])

@@ -30,6 +30,7 @@ EffectKind = Literal[
     "engine_advice",
     "tier",
     "generation",
+    "combined",
 ]
 
 
