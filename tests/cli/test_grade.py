@@ -33,3 +33,40 @@ def test_a_missing_stockfish_is_named(cli):
 
     assert done.returncode == 2
     assert "STOCKFISH_PATH" in done.stderr
+
+
+MOVERS = """
+name = "pilot"
+pairs = 3
+max_plies = 10
+agents = [{{ name = "a", player = "random" }}, {{ name = "b", player = "random" }}]
+grading = {{ depth = {depth}, background = {background} }}
+"""
+
+
+@pytest.mark.stockfish
+@pytest.mark.parametrize(("background", "graded"), [("true", 6), ("false", 0)])
+async def test_run_finishes_its_grading(cli, pool, tmp_path, background, graded):
+    file = tmp_path / "pilot.toml"
+    file.write_text(MOVERS.format(depth=6, background=background))
+
+    done = cli("run", file)
+
+    assert done.returncode == 0, done.stderr
+    assert await pool.fetchval("SELECT count(*) FROM chess.graded_games") == graded
+
+
+@pytest.mark.stockfish
+async def test_ctrl_c_skips_the_grading_and_still_prints_the_report(cli, pool, tmp_path):
+    file = tmp_path / "pilot.toml"
+    file.write_text(MOVERS.format(depth=60, background="true"))
+
+    endless = cli.start("run", file)
+    assert any("Games to go: 6" in line for line in endless.stderr)
+    endless.send_signal(signal.SIGINT)
+    report, notices = endless.communicate(timeout=60)
+
+    assert endless.returncode == 0, notices
+    assert "6 of 6 finished games are not graded" in notices
+    assert "pilot" in report
+    assert not await pool.fetch("SELECT FROM chess.leases")

@@ -12,12 +12,7 @@ from plylab.cli.options import NameArgument
 from plylab.core.errors import BadInput, PlylabError
 
 if TYPE_CHECKING:
-    from plylab.grading.grader import Grader
     from plylab.store.pool import Pool
-
-LOOK_EVERY_S = 0.5
-# Between lines of progress, when they go to a log instead of a terminal.
-LOG_EVERY_S = 10
 
 
 def command(
@@ -58,6 +53,7 @@ async def _grade(pool: "Pool", experiment_id: int, path: str, given: dict[str, i
     import asyncio
     from contextlib import aclosing
 
+    from plylab.cli.grading import catch_up
     from plylab.engine.pool import EngineFailed
     from plylab.grading.grader import Grader
     from plylab.grading.spec import GradingSpec
@@ -71,7 +67,7 @@ async def _grade(pool: "Pool", experiment_id: int, path: str, given: dict[str, i
     spec = GradingSpec.model_validate(await grading_settings(pool, experiment_id) | given)
     async with aclosing(Grader(Turnstile(pool), spec, path)) as grader:
         try:
-            await _catch_up(grader, experiment_id)
+            await catch_up(grader, experiment_id)
         except EngineFailed as error:
             raise PlylabError(
                 f"{error}. The grades so far are kept. Check Stockfish with `plylab doctor`, "
@@ -83,49 +79,3 @@ async def _grade(pool: "Pool", experiment_id: int, path: str, given: dict[str, i
     print(f"{graded} of {left.finished} finished games are graded at depth {spec.depth} or more.")
     if left.ungradable:
         print(f"{left.ungradable} cannot be graded: Chess960, a null move or an invalid position.")
-
-
-async def _catch_up(grader: "Grader", experiment_id: int) -> None:
-    """Return when no game is waiting, which includes those that other graders hold."""
-    import asyncio
-    import time
-
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from plylab.cli.console import stderr
-    from plylab.grading.backlog import work_off
-    from plylab.store.grading_work import backlog
-
-    depth = grader.spec.depth
-    left = await backlog(grader.db, experiment_id, depth)
-    if not left.waiting:
-        return
-
-    async def work() -> None:
-        while True:
-            await work_off(grader, experiment_id, depth)
-            if not (await backlog(grader.db, experiment_id, depth)).waiting:
-                return
-            await asyncio.sleep(LOOK_EVERY_S)
-
-    console = stderr()
-    engine = await grader.evaluator.name()
-    console.print(f"Grading with {engine} at depth {depth}. Games to go: {left.waiting}.")
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    working = asyncio.create_task(work())
-    try:
-        with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
-            done = left.finished - left.waiting
-            bar = progress.add_task("Games", total=left.finished, completed=done)
-            logged_at = time.monotonic()
-            while not working.done():
-                await asyncio.wait([working], timeout=LOOK_EVERY_S)
-                left = await backlog(grader.db, experiment_id, depth)
-                progress.update(bar, total=left.finished, completed=left.finished - left.waiting)
-                if not console.is_terminal and time.monotonic() - logged_at > LOG_EVERY_S:
-                    console.print(f"Games to go: {left.waiting}.")
-                    logged_at = time.monotonic()
-        working.result()
-    finally:
-        working.cancel()
-        await asyncio.wait([working])

@@ -5,6 +5,7 @@ import os
 import typer
 
 from plylab.cli.console import stderr
+from plylab.cli.grading import finish_grading
 from plylab.cli.main import INTERRUPTED
 from plylab.cli.output import show
 from plylab.cli.progress import showing_progress
@@ -34,6 +35,7 @@ async def work_in_view(pool: Pool, experiment_id: int, stop: Stop) -> Progress:
     if progress.state == "running":
         stderr().print("Stopped. The same command carries on from the last ply.")
         raise typer.Exit(INTERRUPTED)
+    await finish_grading(pool, experiment_id, stop)
     return progress
 
 

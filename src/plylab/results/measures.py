@@ -1,5 +1,6 @@
 """Each agent's rates, losses and usage, with their intervals."""
 
+import math
 from collections.abc import Mapping
 
 from asyncpg import Record
@@ -22,7 +23,9 @@ def measure(
     standing: Standing,
     sums: Mapping[str, Sum],
     usage: Mapping[tuple[int, bool], Record],
+    max_plies: float = math.inf,
 ) -> Measures:
+    """Every interval stays within the values that its measure can take."""
     score, games = standing.score, standing.score.games
     if not games:
         return Measures(None, None, None, {}, None, {}, {}, None)
@@ -32,25 +35,26 @@ def measure(
         forfeit_rate=_over(wilson(standing.forfeits / games, games), games, games),
         illegal_rate=_rate(sums["illegal"]) if "illegal" in sums else None,
         recall_hit_rate={r: _rate(sums[f"recall_{r}"]) for r in RECALLS if f"recall_{r}" in sums},
-        book_exit_ply=_mean(sums["book_exit"]) if "book_exit" in sums else None,
+        book_exit_ply=_mean(sums["book_exit"], 1, max_plies) if "book_exit" in sums else None,
         loss_by_phase={phase: _mean(sums[phase]) for phase in PHASES if phase in sums},
         loss_by_station={name: _mean(sums[name]) for name in STATIONS if name in sums},
         usage=_usage(standing, usage) if standing.spend.calls else None,
     )
 
 
-def _over(interval: Interval, count: int, games: int) -> Mean:
-    return Mean(interval.value, max(0.0, interval.low), interval.high, count, games)
+def _over(interval: Interval, count: int, games: int, least: float = 0, most: float = 1) -> Mean:
+    low, high = max(interval.low, least), min(interval.high, max(most, interval.value))
+    return Mean(interval.value, float(low), float(high), count, games)
 
 
 def _rate(summed: Sum) -> Mean:
     return _over(clustered_rate(Clusters(*summed)), summed.n, summed.games)
 
 
-def _mean(summed: Sum) -> Mean:
+def _mean(summed: Sum, least: float = 0, most: float = 1) -> Mean:
     if summed.games == 1:
         return Mean(summed.total / summed.n, None, None, summed.n, 1)
-    return _over(clustered_mean(Clusters(*summed)), summed.n, summed.games)
+    return _over(clustered_mean(Clusters(*summed)), summed.n, summed.games, least, most)
 
 
 def _usage(standing: Standing, usage: Mapping[tuple[int, bool], Record]) -> Usage:
