@@ -27,7 +27,7 @@ from plylab.pipeline.prompts import shipped
 MOST_PLIES = 300
 TRIES = 3
 # As the research station consults the book.
-LAST_PLY, MOVES_SHOWN = 15, 5
+BOOK_PLIES, MOVES_SHOWN = 15, 5
 PROMPTS = {name: shipped(name).text for name in ("plan", "candidates", "reflect")}
 
 GOOD_ADVICE = (
@@ -50,7 +50,7 @@ class Agent:
     model: str
     advice: str = ""
     lessons: tuple[str, ...] = ()
-    book: bool = False
+    book_plies: int = 0
 
 
 NOVICE, CLUB = Agent("novice"), Agent("club")
@@ -61,7 +61,9 @@ ROWS = {
     "club-advice": (Agent("club", advice=GOOD_ADVICE), CLUB),
     "novice-lessons": (Agent("novice", lessons=GOOD_LESSONS), NOVICE),
     "club-lessons": (Agent("club", lessons=GOOD_LESSONS), CLUB),
-    "club-book": (Agent("club", book=True), CLUB),
+    "club-book": (Agent("club", book_plies=BOOK_PLIES), CLUB),
+    "novice-book": (Agent("novice", book_plies=BOOK_PLIES), NOVICE),
+    "novice-long-book": (Agent("novice", book_plies=60), NOVICE),
     "club-placebos": (Agent("club", advice=GENERAL_ADVICE, lessons=EMPTY_LESSONS), CLUB),
 }
 
@@ -96,7 +98,7 @@ def briefing(agent: Agent, board: chess.Board, sans: list[str]) -> str:
     lines.append(describe.legal_moves([]))
     if agent.lessons:
         lines += ["Your lessons about this opponent:", *(f"- {text}" for text in agent.lessons)]
-    if agent.book and board.ply() < LAST_PLY:
+    if board.ply() < agent.book_plies:
         if name := opening_name(board):
             lines.append(f"Opening: {name.eco} {name.name}")
         if stats := master_stats(board):
