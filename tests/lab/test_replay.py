@@ -22,7 +22,7 @@ def untidy(seen):
     """Fails once, is cut off, answers illegally before it answers well, and at ply 4 gives up."""
     if seen.number == 3:
         return Status(500)
-    if station_of(seen) == "plan" and "was cut off" not in seen.user:
+    if station_of(seen) == "plan" and seen.max_tokens <= 2_000:
         return CutOff("I think")
     chooses = station_of(seen) in ("reflect", "guarded")
     if chooses and ("Rejected answers" not in seen.user or board_of(seen).ply() == 3):
@@ -38,7 +38,7 @@ TAMPERINGS = {
     """UPDATE chess.calls SET reply = '{"plan": "Attack."}'
        WHERE station = 'plan' AND stop = 'end'""": "candidates request differs",
     "DELETE FROM chess.calls WHERE station = 'guarded' AND ply = 2": "no answer to the guarded",
-    "DELETE FROM chess.calls WHERE stop = 'cut_off'": "plan request differs",
+    "DELETE FROM chess.calls WHERE station = 'plan' AND stop = 'end'": "candidates request differs",
     "UPDATE chess.prompts SET text = text || '!'": "prompt differs",
     "UPDATE chess.lessons SET text = 'Castle early, and then castle again.'": "request differs",
     "DELETE FROM chess.lessons": "did not have",
