@@ -13,7 +13,8 @@ import os
 
 from experiments_in_process import play
 
-from plylab.analysis.ratings import Meeting, fit_ratings
+from plylab.analysis.ratings import Ratings
+from plylab.analysis.results import Result
 from plylab.store.locate import database_url
 from plylab.store.pool import open_pool
 
@@ -69,14 +70,12 @@ async def run(pool, seed: int, placebo: bool) -> tuple[list[str], list[tuple[str
 
 
 def lift(games):
-    ratings = fit_ratings(
-        Meeting(white, black, games=1, white_points=points) for white, black, points in games
-    )
+    ratings = Ratings(Result(*game) for game in games)
     return ratings.contrast({"evolving": 1, "twin": -1})
 
 
 def shown(estimate) -> str:
-    return f"{estimate.elo:+.0f} Elo ({estimate.low:+.0f} to {estimate.high:+.0f})"
+    return f"{estimate.value:+.0f} Elo ({estimate.low:+.0f} to {estimate.high:+.0f})"
 
 
 async def main(url: str, arms: list[str]) -> None:

@@ -1,120 +1,181 @@
-"""How often the report's 95% intervals hold the truth, in seeded simulations of games.
+"""How often the report's 95% intervals hold the truth, where the usual assumptions fail too.
 
-Run it with `python benchmarks/intervals.py [RUNS]`. Widths are relative to the textbook forms: the
-profile interval at the chi-squared limit, and 1.96 errors from the inverse penalised Hessian, which
-is written out afresh here.
+    python -m benchmarks.intervals [RUNS] [WORDS OF A SITUATION'S NAME]
+
+Each situation is a schedule of the product's own, played by seeded dice and analysed by the
+report's functions. Beside it stands the textbook method, on the same games. It exits 1 if a target
+is missed.
 """
 
 import sys
-from collections import Counter
-from itertools import combinations, cycle, islice
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
-from plylab.analysis.contrasts import shapley
-from plylab.analysis.ratings import Meeting, fit_ratings
-from plylab.analysis.scores import profile_interval, sequence_holds
-from plylab.core.study import LAYERS
-from plylab.lab.pairings import pairings
+from benchmarks.interval_cases.games import Situation, expected
+from benchmarks.interval_cases.methods import Reported, Textbook
+from plylab.analysis.interval import is_open
 
-SEED = 1
-SIZES = (20, 100, 400)
-WHITE_ELO = 30
-# The lead in Elo, draws between equals, and how much openings favour a colour (sd, Elo).
-MATCHES = ((0, 0.2, 0), (0, 0.6, 100), (50, 0.05, 0), (100, 0.2, 100), (200, 0.4, 0), (400, 0.2, 0))
-PLANTED_ELO = dict(zip(LAYERS, (180, 50, 60), strict=True))
+LEAST_COVERAGE = 0.93
+MOST_WIDTH = 1.2
+MOST_FALSE_CLAIMS = 0.05
 
+# As in the whitepaper's four runs of evolution with Plylab 0.1.
+LUCK = 125
+NOTHING = {"tools": 0, "memory": 0, "evolution": 0}
+ONE_RUN = {"shared_openings": True, "study": {"training": "apart", "repeats": 1}}
+FIVE_RUNS = {"pairs": 2, "shared_openings": True, "study": {"training": "apart", "repeats": 5}}
+FIVE = (0, 100, 200, 300, 400)
 
-def play(rng, lead_elo, draws):
-    """White's points in one game for each lead."""
-    expected = 1 / (1 + 10 ** (-(lead_elo + WHITE_ELO) / 400))
-    drawn = 2 * draws * np.minimum(expected, 1 - expected)
-    luck = rng.random(np.shape(expected))
-    return (luck < expected - drawn / 2) / 2 + (luck < expected + drawn / 2) / 2
-
-
-def play_pairs(rng, match, shape):
-    """Each pair's half points for the leader, and its true mean score."""
-    lead, draws, spread = match
-    bias = rng.normal(0, spread, shape)
-    halves = 2 * (play(rng, bias + lead, draws) + 1 - play(rng, bias - lead, draws))
-    nodes, weights = np.polynomial.hermite_e.hermegauss(31)
-    edges = np.outer([1, -1], WHITE_ELO + spread * nodes)
-    truth = (1 / (1 + 10 ** (-(lead + edges) / 400))).mean(axis=0) @ weights / weights.sum()
-    return halves.astype(int), float(truth)
-
-
-def pair_coverage(match, games, runs):
-    """Coverage, and mean width over the textbook's."""
-    halves, truth = play_pairs(np.random.default_rng(SEED), match, (runs, games // 2))
-    covered = width = textbook = 0
-    for counts, n in Counter(tuple(np.bincount(r, minlength=5).tolist()) for r in halves).items():
-        ours, plain = profile_interval(counts), profile_interval(counts, small_sample=0)
-        covered += n * ours.holds(truth)
-        width += n * (ours.high - ours.low)
-        textbook += n * (plain.high - plain.low)
-    return covered / runs, width / textbook
-
-
-def ever_wrong(match, runs, pairs=200):
-    """The share of matches in which the live interval left out the truth after any pair."""
-    halves, truth = play_pairs(np.random.default_rng(SEED), match, (runs, pairs))
-    looks = np.eye(5, dtype=int)[halves].cumsum(axis=1).tolist()
-    return np.mean([not all(sequence_holds(counts, truth) for counts in run) for run in looks])
-
-
-def rating_field():
-    """Five players 100 Elo apart: each against the mean, and against each other."""
-    elo = {str(n): 100 * n for n in range(5)}
-    above_mean = [{other: (other == one) - 1 / 5 for other in elo} for one in elo]
-    return elo, above_mean + [{a: 1, b: -1} for a, b in combinations(elo, 2)]
+# Independent games and no luck: here the widths are held to the textbook's.
+PLAIN = [
+    Situation("study, no draws", draws=0),
+    Situation("study, 60% draws", draws=0.6),
+    Situation("five players, no draws", elos=FIVE, draws=0),
+    Situation("five players, 40 games", {"pairs": 2}, FIVE),
+    Situation("two players, no draws", {"pairs": 20}, (100, 0), draws=0),
+    Situation("two players, 90% draws", {"pairs": 50}, (56, 0), draws=0.9),
+]
+HARD = [
+    Situation("study, luck 50", luck=50),
+    Situation("study, luck 125", luck=LUCK),
+    Situation("study of 112 games, luck 125", {"pairs": 2}, luck=LUCK),
+    Situation("study, openings vary by 200", openings=200),
+    Situation("stored study of five runs, luck 125", FIVE_RUNS, luck=LUCK),
+    Situation("stored study of one run, luck 125", ONE_RUN, luck=LUCK),
+    Situation("ten shared openings, vary by 50", ONE_RUN, openings=50),
+    Situation("ten shared openings, vary by 100", ONE_RUN, openings=100),
+    Situation("ten shared openings, vary by 200", ONE_RUN, openings=200),
+    Situation("two shared openings, vary by 100", ONE_RUN | {"pairs": 2}, openings=100),
+    Situation(
+        "identical games, idle layers", ONE_RUN, planted=NOTHING | {"memory": 180}, identical=True
+    ),
+    Situation("identical games from the start", {}, (1, 0), book=1, identical=True),
+    Situation("losses set aside", {"pairs": 30}, (0, 0), overruns=0.8),
+    Situation("losses set aside, five players", {}, FIVE, overruns=0.8),
+    Situation("a player with no point", {}, (0, 1500, 1600)),
+    Situation("twelve players over 1,600 Elo", {"pairs": 3}, tuple(range(0, 1601, 145))),
+    Situation("running, short wins, 8 games", {"pairs": 50}, (0, 0), stop_at=8),
+    Situation("running, short wins, five players", {}, FIVE, stop_at=60),
+    Situation("nothing matters", planted=NOTHING),
+    Situation("nothing matters, luck 125", planted=NOTHING, luck=LUCK),
+    Situation("mixed: luck, a book of 20, openings vary", luck=LUCK, openings=100, book=20),
+    Situation("mixed: stored, luck, openings vary", FIVE_RUNS, luck=LUCK, openings=100),
+    Situation("mixed: luck, set aside, running", luck=LUCK, overruns=0.5, stop_at=400),
+    Situation(
+        "mixed: identical, a book of 6, vary", {}, FIVE, openings=100, book=6, identical=True
+    ),
+]
 
 
-def layer_field():
-    """The eight cells of a study, and the three layers' effects."""
-    effects = [shapley(LAYERS, [layer]) for layer in LAYERS]
-    elo = {str(sorted(cell)): sum(PLANTED_ELO[layer] for layer in cell) for cell in effects[0]}
-    return elo, [{str(sorted(cell)): w for cell, w in effect.items()} for effect in effects]
+@dataclass
+class Found:
+    """`coverage` is by kind of figure, and `width` is that of effects, or else of differences."""
+
+    coverage: dict
+    width: float
+    false_claims: float | None
 
 
-def field_coverage(field, games, draws, runs):
-    """Mean coverage, the worst contrast's, and mean width over the textbook's."""
-    elo, contrasts = field
-    rng = np.random.default_rng(SEED)
-    schedule = [g for a, b in islice(cycle(pairings([*elo])), games // 2) for g in ((a, b), (b, a))]
-    leads = np.array([elo[white] - elo[black] for white, black in schedule])
-    design = np.array([[(p == w) - (p == b) for p in elo] + [1] for w, b in schedule], float)
-    matrix = np.array([[weights.get(p, 0) for p in elo] + [0] for weights in contrasts])
-    truths = matrix @ [*elo.values(), 0]
-    covered, width, textbook = np.zeros(len(contrasts)), 0, 0
+def checks(situation, method, luck):
+    """Each figure's kind, interval and true value."""
+    names, arms = situation.names, situation.arms
+    elos = dict(zip(names, situation.mean_elos + luck, strict=True))
+    if arms:
+        # With one run, the answer is about those trained agents.
+        about = situation.mean_elos + luck * (situation.spec.study.repeats == 1)
+        of_arm = {arm["label"]: elo for arm, elo in zip(arms.values(), about, strict=True)}
+
+        def true(weights):
+            return sum(weight * of_arm[label] for label, weight in weights.items())
+
+        [total] = situation.effects["total"]
+        for weights in situation.effects["layer"]:
+            yield "effects", method.effect(weights), true(weights)
+        for weights in situation.effects["layer"]:
+            if abs(true(total)) > 1 and situation.planted != NOTHING:
+                yield "shares", method.share(weights, total), true(weights) / true(total)
+        for weights in situation.effects["interaction"]:
+            yield "interactions", method.effect(weights), true(weights)
+    else:
+        for one, other in dict.fromkeys([(*names[:2],), (names[0], names[-1]), (*names[-2:],)]):
+            yield "differences", method.contrast({one: 1, other: -1}), elos[one] - elos[other]
+    mean = fmean(elos.values())
+    for name, rating in method.above_mean(names).items():
+        yield "ratings", rating, elos[name] - mean
+    has, worth = situation.traits
+    for one, other in ((0, 1), (0, len(names) - 1)):
+        nodes, weights = np.polynomial.hermite_e.hermegauss(15)
+        spread = situation.openings * np.linalg.norm(has[one] - has[other])
+        lead = (has[one] - has[other]) @ worth + luck[one] - luck[other] + spread * nodes
+        score = (expected(lead) + 1 - expected(-lead)) / 2 @ weights / weights.sum()
+        yield "head-to-heads", method.score(names[one], names[other]), score
+
+
+def measure(situation, runs, method=Reported):
+    rng = np.random.default_rng(zlib.crc32(situation.name.encode()))
+    held, widths, claims = defaultdict(list), [], []
     for _ in range(runs):
-        points = play(rng, leads, draws).tolist()
-        ratings = fit_ratings(Meeting(*game, y) for game, y in zip(schedule, points, strict=True))
-        found = [ratings.contrast(weights).interval for weights in contrasts]
-        covered += [interval.holds(truth) for interval, truth in zip(found, truths, strict=True)]
-        width += sum(interval.high - interval.low for interval in found)
-        means, k = ratings.above_mean(), np.log(10) / 400
-        p = 1 / (
-            1 + np.exp(-k * design @ [*(means[x].elo for x in elo), ratings.white_advantage.elo])
-        )
-        prior = np.diag([400.0**-2] * len(elo) + [50.0**-2])
-        cov = np.linalg.inv(k * k * design.T @ (design * (p * (1 - p))[:, None]) + prior)
-        textbook += 2 * 1.96 * np.sqrt(np.diag(matrix @ cov @ matrix.T)).sum()
-    return covered.mean() / runs, covered.min() / runs, width / textbook
+        games, luck = situation.play(rng)
+        analysis = method(games, situation.arms)
+        for place, (kind, interval, truth) in enumerate(checks(situation, analysis, luck)):
+            if interval:
+                # Each layer is held to the target alone, or one could hide behind the others.
+                held[kind, place * (kind == "effects")].append(interval.holds(truth))
+                bounded = not (is_open(interval.low) or is_open(interval.high))
+                if kind in ("effects", "differences") and bounded:
+                    widths.append(interval.high - interval.low)
+        if situation.planted == NOTHING and situation.arms:
+            claims.append(analysis.claims(situation.effects["layer"]))
+    coverage = {}
+    for (kind, _), each in held.items():
+        coverage[kind] = min(fmean(each), coverage.get(kind, 1))
+    return Found(coverage, fmean(widths or [np.inf]), fmean(claims) if claims else None)
 
 
-def main(runs):
-    for games in SIZES:
-        covers, widths = zip(*(pair_coverage(m, games, runs) for m in MATCHES), strict=True)
-        print(f"pairs, {games} games:", *(f"{c:.1%}" for c in covers), f"width {max(widths):.2f}")
-    for name, field in (("ratings", rating_field()), ("layers", layer_field())):
-        for games in SIZES:
-            for draws in (0, 0.2):
-                mean, worst, width = field_coverage(field, games, draws, runs)
-                print(f"{name}, {games} games, draws {draws:.0%}:", end=" ")
-                print(f"{mean:.1%}, worst {worst:.1%}, width {width:.2f}", flush=True)
-    print("live, ever wrong:", *(f"{ever_wrong(match, runs // 2):.1%}" for match in MATCHES))
+def false_winners(players, runs, method=Reported, days=30):
+    """The share of months in which a daily look at equal agents ever finds the leader ahead."""
+    situation = Situation("daily", {"pairs": 2 * days}, (0,) * players)
+    rng, found = np.random.default_rng(players), 0
+    for _ in range(runs):
+        games, _ = situation.play(rng)
+        for day in range(1, days + 1):
+            look = method(games[: len(games) * day // days], {}, watched=True)
+            if not look.contrast({situation.names[0]: 1, situation.names[1]: -1}).holds(0):
+                found += 1
+                break
+    return found / runs
+
+
+def main(runs, words):
+    missed = []
+    for situation in (each for each in PLAIN + HARD if words in each.name):
+        ours, textbook = (measure(situation, runs, method) for method in (Reported, Textbook))
+        figures = [f"{kind} {share:.1%}" for kind, share in sorted(ours.coverage.items())]
+        width = ours.width / textbook.width
+        figures += [
+            f"width {width:.2f}",
+            f"textbook at worst {min(textbook.coverage.values()):.0%}",
+        ]
+        if ours.false_claims is not None:
+            figures.append(f"claims {ours.false_claims:.1%}, textbook {textbook.false_claims:.0%}")
+        print(f"{situation.name}: {', '.join(figures)}", flush=True)
+        if (
+            min(ours.coverage.values()) < LEAST_COVERAGE
+            or (situation in PLAIN and width > MOST_WIDTH)
+            or (ours.false_claims or 0) > MOST_FALSE_CLAIMS
+        ):
+            missed.append(situation.name)
+    for players in (2, 3) if words in "daily looks" else ():
+        ours, textbook = (false_winners(players, runs, method) for method in (Reported, Textbook))
+        print(f"daily looks at {players} equals: a winner in {ours:.1%}, textbook {textbook:.0%}")
+        missed += ["daily looks"] * (ours > MOST_FALSE_CLAIMS)
+    print(f"Missed: {'; '.join(missed)}" if missed else "Every target is met.")
+    return bool(missed)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000, " ".join(sys.argv[2:])))

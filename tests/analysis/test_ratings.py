@@ -1,77 +1,116 @@
 import math
-from itertools import combinations, permutations
+from itertools import permutations
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plylab.analysis.ratings import Meeting, fit_ratings
+from plylab.analysis import ratings as module
+from plylab.analysis.interval import is_open
+from plylab.analysis.ratings import Ratings
+from plylab.analysis.results import Result
+from plylab.analysis.two_players import duel
 
 K = math.log(10) / 400
+
+
+def games(white, black, wins=0, draws=0, losses=0):
+    return [Result(white, black, y) for y in [1] * wins + [0.5] * draws + [0] * losses]
+
+
+def both_colours(one, other, wins=0, draws=0, losses=0):
+    return games(one, other, wins, draws, losses) + games(other, one, losses, draws, wins)
+
+
+def ends(interval):
+    return interval.value, interval.low, interval.high
 
 
 @st.composite
 def meetings(draw):
     white, black = draw(st.sampled_from(list(permutations("abcde", 2))))
-    games = draw(st.sampled_from([1, 2, 7, 1000, 1_000_000]))
-    return Meeting(white, black, draw(st.sampled_from([0, 0.5, games / 2, games])), games)
+    points = draw(st.sampled_from([0, 0.5, 1, None]))
+    return [Result(white, black, points)] * draw(st.sampled_from([1, 2, 7, 300]))
 
 
-tournaments = st.lists(meetings(), min_size=1, max_size=10)
+tournaments = st.lists(meetings(), min_size=1, max_size=10).map(
+    lambda each: [game for meeting in each for game in meeting]
+)
 
 
-def expected_score(elo):
-    return 1 / (1 + math.exp(-K * elo))
+def test_an_even_field_without_draws_has_the_interval_worked_out_by_hand():
+    field = [game for a, b in ("ab", "bc", "ca") for game in both_colours(a, b, 100, 0, 100)]
 
+    difference = Ratings(field).contrast({"a": 1, "b": -1})
 
-def test_an_even_score_has_the_interval_worked_out_by_hand():
-    ratings = fit_ratings([Meeting("a", "b", 1, 2), Meeting("b", "a", 1, 2)])
-
-    # Four games at even odds, and a prior variance of 2 * 400^2 on the difference.
-    error = (4 * K**2 / 4 + 1 / (2 * 400**2)) ** -0.5
-    difference = ratings.contrast({"a": 1, "b": -1})
-    assert difference.elo == pytest.approx(0, abs=1e-6)
-    assert difference.high == pytest.approx(1.96 * error, rel=1e-4)
-    assert ratings.above_mean()["a"].standard_error == pytest.approx(error / 2)
-    assert ratings.white_advantage.standard_error == pytest.approx((K**2 + 50**-2) ** -0.5)
+    # The 400 games between the two, and those through the third, which are worth half as much.
+    assert difference.value == pytest.approx(0, abs=1e-3)
+    assert difference.high == pytest.approx(1.96 * (600 * K**2 / 4) ** -0.5, rel=0.01)
 
 
 def test_many_games_recover_the_ratings_and_the_advantage():
-    truth = {"a": 250, "b": -50, "c": -200}
-    ratings = fit_ratings(
-        Meeting(white, black, 10**6 * expected_score(truth[white] - truth[black] + 35), 10**6)
-        for white, black in permutations(truth, 2)
+    truth, field = {"a": 250, "b": -50, "c": -200}, []
+    for white, black in permutations(truth, 2):
+        wins = round(5000 / (1 + math.exp(-K * (truth[white] - truth[black] + 35))))
+        field += games(white, black, wins, 0, 5000 - wins)
+
+    ratings = Ratings(field)
+
+    found = {name: elo.value for name, elo in ratings.above_mean().items()}
+    assert found == pytest.approx(truth, abs=0.3)
+    assert ratings.white_advantage.value == pytest.approx(35, abs=0.3)
+
+
+def test_sixteen_wins_and_no_loss_are_a_lead_and_the_same_as_the_head_to_head():
+    played = both_colours("a", "b", wins=8, draws=42)
+
+    lead = Ratings(played).contrast({"a": 1, "b": -1})
+
+    assert lead == duel(played, ["a"], watched=False).elo
+    assert 25 < lead.low < lead.high < 90
+    with_a_third = Ratings(played + both_colours("b", "c", draws=10))
+    assert with_a_third.contrast({"a": 1, "b": -1}).low > 15
+
+
+def test_a_sweep_leaves_open_the_gaps_across_it_and_no_other():
+    field = (
+        both_colours("b", "a", 10) + both_colours("c", "a", 10) + both_colours("c", "b", 6, 0, 4)
     )
+    ratings = Ratings(field)
 
-    assert {name: e.elo for name, e in ratings.above_mean().items()} == pytest.approx(
-        truth, abs=0.01
-    )
-    assert ratings.white_advantage.elo == pytest.approx(35, abs=0.01)
+    across, within = (ratings.contrast({"c": 1, other: -1}) for other in "ab")
+
+    assert is_open(across.high) and across.low > 200
+    assert not is_open(within.low) and not is_open(within.high)
+    assert is_open(ratings.above_mean()["a"].low) and ratings.above_mean()["a"].high < 0
 
 
-@pytest.mark.parametrize(
-    "games",
-    [
-        [Meeting("a", "b", 1)],
-        [Meeting("a", "b", 1), Meeting("b", "a", 1)],
-        [Meeting("a", "b", 3, 3), Meeting("b", "a", 0, 3)],
-    ],
-    ids=["half a pair", "1-1", "6-0"],
-)
-def test_few_games_give_finite_ratings_and_wide_intervals(games):
-    difference = fit_ratings(games).contrast({"a": 1, "b": -1})
+def test_a_sweep_by_one_repeat_is_bounded_by_the_others():
+    field = both_colours("m #1", "bare", 4) + both_colours("m #2", "bare", 3, 0, 1)
+    runs = [{"m #1": 1, "bare": -1}, {"m #2": 1, "bare": -1}]
 
-    assert -1e-6 < difference.elo < 800
-    assert 400 < difference.margin < 1200
+    assert is_open(Ratings(field).across(runs).high)
+    assert not is_open(Ratings(field, kin={"m #1": "m", "m #2": "m"}).across(runs).high)
+
+
+@pytest.mark.parametrize("others", [[], both_colours("b", "c", 20, 0, 20)])
+def test_games_set_aside_count_both_ways(others):
+    finished = both_colours("a", "b", 20, 0, 4) + others
+    aside = [Result("a", "b", None), Result("b", "a", None)] * 16
+
+    assert not Ratings(finished).contrast({"a": 1, "b": -1}).holds(0)
+    lead = Ratings(finished + aside).contrast({"a": 1, "b": -1})
+    assert lead.low < 0 < 350 < lead.high
+    assert lead.value == pytest.approx(Ratings(finished).contrast({"a": 1, "b": -1}).value)
 
 
 def test_unlinked_groups_are_rated_apart_and_never_compared():
-    ratings = fit_ratings([Meeting("a", "b", 1), Meeting("x", "y", 1), Meeting("z", "y", 1)])
+    ratings = Ratings(games("a", "b", 1) + games("x", "y", 1) + games("z", "y", 1))
 
     assert ratings.groups == (("x", "y", "z"), ("a", "b"))
-    assert ratings.above_mean()["a"].elo == pytest.approx(-ratings.above_mean()["b"].elo)
-    assert ratings.contrast({"a": 1, "b": -1, "x": 0}).elo > 0
+    assert ratings.above_mean()["a"].value == pytest.approx(-ratings.above_mean()["b"].value)
+    assert ratings.contrast({"a": 1, "b": -1, "x": 0}).value > 0
     with pytest.raises(ValueError, match="sum to zero"):
         ratings.contrast({"a": 1, "x": -1})
 
@@ -81,81 +120,50 @@ def test_unlinked_groups_are_rated_apart_and_never_compared():
 )
 def test_a_level_or_a_stranger_cannot_be_estimated(weights, hint):
     with pytest.raises(ValueError, match=hint):
-        fit_ratings([Meeting("a", "b", 1)]).contrast(weights)
+        Ratings(games("a", "b", 1)).contrast(weights)
 
 
-def test_playing_oneself_earns_no_rating():
-    ratings = fit_ratings([Meeting("a", "a", 1), Meeting("b", "c", 0, 0)])
+def test_playing_oneself_or_to_no_result_earns_no_rating():
+    ratings = Ratings([Result("a", "a", 1), Result("b", "c", None)])
 
     assert (ratings.groups, ratings.above_mean()) == ((), {})
 
 
-@pytest.mark.parametrize("points", [-1, 2, math.nan])
-def test_an_impossible_score_is_refused(points):
-    with pytest.raises(ValueError, match="between 0 and"):
-        fit_ratings([Meeting("a", "b", points)])
-
-
-@settings(max_examples=40)
-@given(tournaments, st.data())
-def test_the_order_of_games_changes_nothing(games, data):
-    shuffled = data.draw(st.permutations(games))
-
-    assert fit_ratings(shuffled).above_mean() == fit_ratings(games).above_mean()
-
-
-@settings(max_examples=40)
-@given(tournaments)
-def test_swapping_colours_and_names_negates_only_the_advantage(games):
+@settings(max_examples=25)
+@given(tournaments, st.randoms())
+def test_order_colours_and_names_change_no_rating(played, random):
     alias = dict(zip("abcde", "zyxwv", strict=True))
-    ratings = fit_ratings(games)
-    mirrored = fit_ratings(
-        Meeting(alias[black], alias[white], n - points, n) for white, black, points, n in games
-    )
+    mirrored = [Result(alias[b], alias[w], None if y is None else 1 - y) for w, b, y, *_ in played]
+    random.shuffle(mirrored)
 
-    assert mirrored.white_advantage.elo == pytest.approx(-ratings.white_advantage.elo, abs=1e-3)
-    for name, estimate in ratings.above_mean().items():
-        other = mirrored.above_mean()[alias[name]]
-        assert (other.low, other.high) == pytest.approx((estimate.low, estimate.high), abs=1e-3)
+    others = Ratings(mirrored).above_mean()
+
+    for name, rating in Ratings(played).above_mean().items():
+        assert others[alias[name]].value == pytest.approx(rating.value, abs=0.1)
+        if all(game.points is not None for game in played):
+            assert ends(others[alias[name]]) == pytest.approx(ends(rating), abs=0.1)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(tournaments)
-def test_a_shown_rating_is_the_contrast_with_its_groups_mean(games):
-    ratings = fit_ratings(games)
+def test_a_shown_rating_is_the_contrast_with_its_groups_mean(played):
+    ratings = Ratings(played)
+    shown = ratings.above_mean()
 
     for group in ratings.groups:
         for name in group:
             contrast = ratings.contrast({x: (x == name) - 1 / len(group) for x in group})
-            shown = ratings.above_mean()[name]
-            assert (shown.low, shown.high) == pytest.approx((contrast.low, contrast.high), abs=1e-4)
-            assert shown.margin > 0
+            assert ends(shown[name]) == pytest.approx(ends(contrast), abs=1e-3)
+            assert shown[name].low < shown[name].high
 
 
-def coverage(pairs, draw_rate, tournaments=200):
-    """How often intervals hold the truth, for five players 100 Elo apart."""
-    rng = np.random.default_rng(pairs)
-    truth = dict(zip("abcde", range(-200, 201, 100), strict=True))
-    held = []
-    for _ in range(tournaments):
-        games = []
-        for white, black in permutations(truth, 2):
-            p = expected_score(truth[white] - truth[black] + 30)
-            draw = draw_rate * 2 * min(p, 1 - p)
-            wins, draws, _ = rng.multinomial(pairs, [p - draw / 2, draw, 1 - p - draw / 2])
-            games.append(Meeting(white, black, wins + draws / 2, pairs))
-        ratings = fit_ratings(games)
-        held += [e.low < truth[name] < e.high for name, e in ratings.above_mean().items()]
-        for a, b in combinations(truth, 2):
-            difference = ratings.contrast({a: 1, b: -1})
-            held.append(difference.low < truth[a] - truth[b] < difference.high)
-    return np.mean(held)
+def test_a_large_field_is_rated_about_as_a_small_one_is(monkeypatch):
+    rng = np.random.default_rng(1)
+    field = [Result(*map(str, rng.choice(20, 2)), rng.integers(2)) for _ in range(600)]
 
+    def figures():
+        return np.array([ends(rating) for rating in Ratings(field).above_mean().values()])
 
-@pytest.mark.parametrize("pairs", [1, 20])
-def test_intervals_cover_the_truth_95_times_in_100(pairs):
-    assert 0.935 < coverage(pairs, draw_rate=0) < 0.985
-
-
-def test_draws_make_the_intervals_cautious():
-    assert coverage(5, draw_rate=0.4) > 0.97
+    one_by_one = figures()
+    monkeypatch.setattr(module, "MOST_RATED_ONE_BY_ONE", 0)
+    assert figures() == pytest.approx(one_by_one, abs=8)

@@ -1,6 +1,7 @@
 """Studies and sequential matches."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -8,8 +9,12 @@ from plylab.book.openings import balanced_openings
 from plylab.core.errors import BadInput
 from plylab.lab.experiment_file import read_experiment
 from plylab.lab.openings import openings_for, schedule
+from plylab.lab.pairings import round_robin
+from plylab.lab.replay.experiment import replay
 from plylab.lab.spec import ExperimentSpec
 from plylab.results.provenance import load_provenance
+from plylab.store.handover import hand_over
+from tests.support import rows
 from tests.support.lab import agent, experiment, station_of, write_toml
 from tests.support.provider_server import Status, default_script
 
@@ -22,7 +27,7 @@ def study(server=None, *, pairs=1, **keys):
 
 def test_a_study_has_every_combination_and_engine_advice_only_in_its_own_arm():
     extras = {"placebos": True, "one_call": True, "engine_advice": True, "tiers": ["sim/expert"]}
-    spec = ExperimentSpec.model_validate(study(**extras))
+    spec = ExperimentSpec.model_validate(study(repeats=1, **extras))
 
     cells = [a for a, arm in spec.study.arms() if arm["kind"] == "cell"]
     assert len({(bool(a.tools), a.memory, a.evolution) for a in cells}) == len(cells) == 8
@@ -38,7 +43,7 @@ def test_a_study_has_every_combination_and_engine_advice_only_in_its_own_arm():
 
 
 def test_training_gates_and_test_share_no_opening_and_neither_do_repeats():
-    spec = ExperimentSpec.model_validate(study(pairs=20, repeats=3, curve_points=2))
+    spec = ExperimentSpec.model_validate(study(pairs=5, repeats=3, curve_points=2))
     games = list(schedule(spec, balanced_openings()))
 
     def lines(phase, repeat=None):
@@ -47,11 +52,11 @@ def test_training_gates_and_test_share_no_opening_and_neither_do_repeats():
     gates = {opening.moves for opening in openings_for(spec, balanced_openings(), "gate")}
     assert not lines("train") & (lines("test") | lines("curve") | gates)
     assert not lines("test") & gates
-    assert (len(lines("train")), len(lines("test")), len(lines("test", 2))) == (30, 60, 20)
+    assert (len(lines("train")), len(lines("test")), len(lines("test", 2))) == (30, 420, 140)
     assert {g.round for g in games if g.phase == "curve"} == {4, 7}
-    assert spec.evolves_after(spec.agents[-1]) == [5, 10]
+    assert [spec.evolves_after(agent) for agent in spec.evolving] == [[5, 10]] * 3
     assert len(games) == spec.games
-    longer = spec.model_copy(update={"pairs": 21})
+    longer = spec.model_copy(update={"pairs": 6})
     assert list(schedule(longer, balanced_openings()))[: len(games)] == games
 
 
@@ -61,7 +66,7 @@ async def test_a_study_trains_freezes_and_tests_and_can_be_resumed(lab, server):
         debrief = station_of(seen) == "debrief"
         return json.dumps({"lessons": [lesson]}) if debrief else default_script(seen)
 
-    data = study(server, layers=["tools", "memory"], train_pairs=2, lessons="result")
+    data = study(server, layers=["tools", "memory"], train_pairs=2, lessons="result", repeats=1)
     data["study"] |= {"curve_points": 1, "curve_pairs": 1}
     server.script = lambda seen: Status(402) if seen.number == 30 else script(seen)
     assert (await lab.run(data)).state == "paused"
@@ -83,6 +88,76 @@ async def test_a_study_trains_freezes_and_tests_and_can_be_resumed(lab, server):
         """
     )
     assert sorted(map(tuple, recalled)) == [("curve", 2), ("test", 3)]
+
+
+def test_a_default_study_repeats_five_times_for_little_more_training_and_no_more_tests():
+    def work(**keys):
+        spec = ExperimentSpec.model_validate(study(pairs=10, **keys))
+        fixtures = list(spec.fixtures())
+        learners = {agent.name for agent in spec.agents if agent.memory}
+        training = [fixture for fixture in fixtures if fixture.phase == "train"]
+        debriefs = sum(name in learners for fixture in training for name in fixture.names)
+        generations = sum(len(spec.evolves_after(agent)) for agent in spec.agents)
+        tests = Counter(fixture.repeat for fixture in fixtures if fixture.phase == "test")
+        return len(training), debriefs, generations, tests
+
+    assert work(repeats=1, training="apart") == (60, 40, 8, {1: 280})
+    assert work() == (50, 50, 10, dict.fromkeys(range(1, 6), 56))
+    assert work(repeats=2)[3] == {1: 280, 2: 280}
+
+
+@pytest.mark.parametrize("book", [1, 4, 5, 6, 12, 100])
+def test_no_opening_repeats_for_anyone_while_it_need_not(book):
+    dealt = [(f.names, f.place_in(book)) for f in round_robin("abcd", [], book, 1)]
+
+    assert len(set(dealt)) == len(dealt)
+    assert len({place for _, place in dealt[:book]}) == book
+
+
+async def test_every_arm_is_tested_with_what_its_own_repeat_learned(lab, server):
+    server.script = lambda seen: (
+        json.dumps({"lessons": [{"about": "opponent", "text": f"Mark{seen.number}"}]})
+        if station_of(seen) == "debrief"
+        else default_script(seen)
+    )
+    data = study(server, layers=["tools", "memory"], train_pairs=1, lessons="result", repeats=2)
+
+    report = await lab.run(data)
+
+    agents = (await load_provenance(lab.pool, 1, report.standings)).agents
+    hashes = [
+        agents[f"{arm} #{n}"].memory_hash for n in (1, 2) for arm in ("memory", "tools+memory")
+    ]
+    assert hashes[0] == hashes[1] != hashes[2] == hashes[3] is not None
+    assert [station_of(seen) for seen in server.seen].count("debrief") == 2 * 2
+    assert (await replay(lab.pool, 1)).matches
+
+
+async def test_an_arm_is_given_the_prompts_that_its_repeat_evolved(lab):
+    await lab.submit(study(layers=["tools", "evolution"], repeats=2, train_pairs=1))
+    trained = await lab.pool.fetchval("SELECT id FROM chess.agents WHERE name = 'evolution #2'")
+    await rows.add_generation(lab.pool, trained, 1, prompts={"plan": "New."}, hash="new")
+
+    await hand_over(lab.pool, 1)
+
+    query = "SELECT name FROM chess.agents a JOIN chess.generations n ON agent_id = a.id"
+    given = await lab.pool.fetch(f"{query} WHERE number = 0 AND hash = 'new'")
+    assert [name for (name,) in given] == ["tools+evolution #2"]
+
+
+async def test_a_stored_study_keeps_the_design_that_it_was_created_with(lab, server):
+    data = study(server, layers=["tools", "memory"], train_pairs=1, lessons="result")
+    old = data | {
+        "shared_openings": True,
+        "study": data["study"] | {"repeats": 1, "training": "apart"},
+    }
+    await lab.run(old)
+
+    report = await lab.run(data | {"pairs": 2})
+
+    assert (report.state, len(report.standings), report.games_finished) == ("finished", 4, 4 + 24)
+    tested = {tuple(game["opening_moves"]) for game in await lab.games() if game["phase"] == "test"}
+    assert len(tested) == 2
 
 
 async def test_a_study_that_learns_cannot_play_from_the_start_position(lab):

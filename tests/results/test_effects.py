@@ -10,6 +10,7 @@ from plylab.lab.pairings import pairings, study_fixtures
 from plylab.lab.study import StudySpec
 from plylab.results.findings import load_findings
 from plylab.results.terminal.findings import render_findings
+from plylab.results.wording import elo_phrase
 from tests.support import rows
 
 RESULTS = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1", None: None}
@@ -42,7 +43,7 @@ class Field:
             await rows.add_game(self.pool, self.id, *players, RESULTS[points], **columns)
 
     async def study(self, strength, pairs=2, played=True, **keys):
-        """The agent of greater `strength(spec)` always wins."""
+        """The agent of greater `strength(spec)` wins with White and draws with Black."""
         study = StudySpec(model="sim/club", train_pairs=2, **keys)
         specs = {agent.name: agent for agent, _ in study.arms()}
         agents = {
@@ -53,7 +54,8 @@ class Field:
         for f in study_fixtures(study, pairs, 1):
             a, b = (strength(specs[name]) for name in f.names)
             points = (a > b) / 2 + (a >= b) / 2 if played else None
-            await self.pair(*f.names, points, points, phase=f.phase, round=f.round, repeat=f.repeat)
+            both = (max(points, 0.5), min(points, 0.5)) if played else (None, None)
+            await self.pair(*f.names, *both, phase=f.phase, round=f.round, repeat=f.repeat)
         return await self.findings()
 
     async def findings(self):
@@ -66,22 +68,25 @@ def field(pool):
 
 
 async def test_a_study_credits_the_layer_that_wins_and_no_other(field):
-    keys = {"layers": ["tools", "memory"], "repeats": 2, "placebos": True, "curve_points": 1}
+    keys = {"layers": ["tools", "memory"], "repeats": 5, "placebos": True, "curve_points": 1}
     found = await field.study(lambda agent: bool(agent.tools), curve_pairs=1, **keys)
 
     tools, memory = found.effect("layer", "tools"), found.effect("layer", "memory")
     assert tools.method_elo.low > 0 and tools.elo.low > 0 and tools.more_games is None
     assert memory.elo.holds(0) and "more games" in memory.sentence
     assert tools.elo.value + memory.elo.value == pytest.approx(found.effect("total").elo.value)
-    assert tools.share.holds(1) and memory.share.holds(0) and len(tools.repeats) == 2
+    assert tools.share.holds(1) and memory.share.holds(0) and len(tools.repeats) == 5
     for kind in ("placebo", "beyond_placebo", "interaction"):
         assert found.effect(kind).elo.holds(0)
-    assert [(p.rounds_trained, p.games) for p in found.curves[0].points] == [(1, 4), (2, 8)]
+    assert [(p.rounds_trained, p.games) for p in found.curves[0].points] == [(1, 10), (2, 20)]
     assert not any(standing.learning for standing in found.report.standings)
     said = [found.answer, *(x.sentence for x in (*found.effects, *found.head_to_head))]
     assert all(sentence.startswith("Simulated: ") for sentence in said)
-    assert "cannot tell memory from no effect" in found.answer
-    assert shown(found).index(found.answer) < shown(found).index("Standings")
+    assert (tools.claimed, memory.claimed, tools.method_elo) == (True, False, tools.elo)
+    assert "The memory layer shows no clear effect" in found.answer
+    assert max(len(line.split()) for line in found.answer_lines) <= 25
+    assert len(found.arms) == 5 and found.arms[0].label.startswith("tools")
+    assert shown(found).index(found.answer_lines[0]) < shown(found).index("Standings")
 
 
 async def test_controls_tiers_and_an_evolution_that_promoted_nothing(field):
@@ -89,11 +94,12 @@ async def test_controls_tiers_and_an_evolution_that_promoted_nothing(field):
         return (agent.model == "sim/expert") - (agent.player == "guarded")
 
     keys = {"one_call": True, "engine_advice": True, "tiers": ["sim/expert"]}
-    found = await field.study(strength, pairs=3, layers=["evolution"], **keys)
+    found = await field.study(strength, pairs=8, layers=["evolution"], repeats=1, **keys)
 
     assert found.effect("pipeline").elo.low > 0 and found.effect("tier").elo.low > 0
     assert "measures the engine" in found.effect("engine_advice").sentence
-    assert "promoted nothing" in found.answer
+    assert "changed the prompts in 0 of 1 runs" in found.answer
+    assert "these trained agents only" in found.answer and "Train it for longer" in found.answer
     assert found.effect("layer").share is None and found.effect("layer").method_elo is None
     [gap] = found.gaps_closed
     assert gap.next_model == "sim/expert" and gap.share.holds(0) and not gap.share.holds(1)
@@ -103,7 +109,7 @@ async def test_controls_tiers_and_an_evolution_that_promoted_nothing(field):
 async def test_a_study_in_training_says_so(field):
     found = await field.study(lambda agent: 0, played=False, layers=["memory"])
 
-    assert "still training, with 0 of 4" in shown(found)
+    assert "still training, with 0 of 20" in shown(found)
     assert found.effects == found.head_to_head == found.curves == ()
 
 
@@ -143,8 +149,8 @@ async def test_a_ladder_of_layers_answers_for_tools_that_include_engine_advice(f
 
     answer = (await field.findings()).answer
 
-    assert "for the memory layer [still learning]" in answer
-    assert "for the tools layer with engine advice [this measures the engine" in answer
+    assert "The memory layer (c vs b) shows no clear effect" in answer
+    assert "The tools layer with engine advice (b vs a)" in answer
 
 
 async def test_live_pairs_count_in_scheduled_order(field, pool):
@@ -165,6 +171,63 @@ async def test_live_pairs_count_in_scheduled_order(field, pool):
     assert (loose.interval, loose.pairs, loose.games) == ("unpaired", None, 6)
 
 
+async def test_a_repeated_game_counts_once_and_the_answer_says_so(field):
+    await field.start({"a": {}, "b": {}})
+    for _ in range(20):
+        await field.pair("a", "b", 1, 1, moves="e4 e5 Qh5")
+
+    found = await field.findings()
+
+    assert (found.report.games_distinct, found.report.standings[0].score.games) == (2, 40)
+    assert found.head_to_head[0].elo.holds(0)
+    assert "repeat each other" in found.answer
+    assert "Only 2 of the 40 games are distinct" in found.doubts[0]
+
+
+async def test_games_set_aside_are_counted_by_the_agent_at_fault_and_widen_the_interval(field):
+    await field.start({"a": {}, "b": {}})
+    for _ in range(12):
+        await field.pair("a", "b", 1, 1)
+        await field.pair("a", "b", None, None, status="set_aside")
+    await field.pool.execute(
+        "UPDATE chess.games SET fen = replace(fen, ' w ', ' b ') WHERE black_id = $1",
+        field.ids["a"],
+    )
+
+    found = await field.findings()
+
+    assert {s.agent: s.set_aside for s in found.report.standings} == {"a": 24, "b": 0}
+    assert found.head_to_head[0].elo.holds(0)
+    assert "Too many games were set aside" in found.answer
+
+
+async def test_a_recurring_tournament_is_provisional_between_its_occurrences(field, pool):
+    await field.start({"a": {}, "b": {}})
+    await field.pair("a", "b", 1, 0.5)
+    assert (await field.findings()).head_to_head[0].interval == "profile"
+
+    await rows.insert(
+        pool, "schedules", experiment_id=field.id, occurrences=1, pairs=1, next_at=rows.STARTED_AT
+    )
+
+    found = await field.findings()
+    assert (found.report.provisional, found.head_to_head[0].interval) == (True, "sequence")
+
+
+async def test_between_two_agents_every_figure_is_one_interval(field):
+    await field.start(
+        {"on": {"model": "x/m", "spec": {"tools": ["book"]}}, "off": {"model": "x/m"}}
+    )
+    for number in range(50):
+        await field.pair("on", "off", 1 if number < 16 else 0.5, 0.5)
+
+    found = await field.findings()
+
+    [effect], [met] = found.effects, found.head_to_head
+    assert effect.elo == met.elo == found.report.ratings.contrast({"on": 1, "off": -1})
+    assert effect.claimed and elo_phrase(met.elo) in found.answer
+
+
 async def test_a_match_answers_with_its_verdict_and_warns_of_bias(field, pool):
     test = {"elo0": 0, "elo1": 100, "alpha": 0.05, "beta": 0.05}
     spec = {"match": test, "agents": [{"name": "b"}, {"name": "a"}]}
@@ -176,7 +239,7 @@ async def test_a_match_answers_with_its_verdict_and_warns_of_bias(field, pool):
     text = shown(await field.findings())
 
     assert "b over a of +100 Elo rather than 0 Elo (LLR 3.10, bounds -2.94 and 2.94)" in text
-    assert "biased" in text
+    assert "leans towards the verdict" in text
 
 
 async def test_generation_lift_leaves_out_the_gate_and_names_its_confound(field, pool):

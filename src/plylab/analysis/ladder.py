@@ -15,9 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plylab.analysis.curvature import Floats
+from plylab.analysis.bradley_terry import LOGITS_PER_ELO, Floats
 from plylab.analysis.interval import Z_95
-from plylab.analysis.ratings import LOGITS_PER_ELO
 
 FALSE_ALARM_RATE = 0.01
 

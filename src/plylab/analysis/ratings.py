@@ -1,175 +1,219 @@
-"""Bradley-Terry ratings on the Elo scale, with a term for having White.
+"""Ratings on the Elo scale, and intervals for any comparison of them.
 
-White's expected score is logistic(k * (white - black + advantage)), and a draw is half a win.
-Normal priors keep a perfect score finite. The covariance is the inverse of the penalised Hessian.
+docs/statistics.md gives the method, and benchmarks/intervals.py measures its coverage.
 """
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from plylab.analysis.curvature import Curvature, Floats, Indices
-from plylab.analysis.interval import Z_95, Interval
+from plylab.analysis import bradley_terry
+from plylab.analysis.bradley_terry import LOGITS_PER_ELO, Fit, Floats, Indices, expected_scores
+from plylab.analysis.interval import ALPHA, NO_BOUND, Interval, is_open
+from plylab.analysis.margins import Sample, Uncertainty
+from plylab.analysis.results import Result
+from plylab.analysis.sweeps import Sweeps
+from plylab.analysis.two_players import duel
 
-LOGITS_PER_ELO = math.log(10) / 400
-RATING_PRIOR_SD_ELO = 400
-COLOUR_PRIOR_SD_ELO = 50
+Weights = Mapping[str, float]
 
-_CONVERGED_ELO = 1e-6
-_MAX_STEPS = 200
-
-
-class Meeting(NamedTuple):
-    """One game, or several between the same players with the same colours."""
-
-    white: str
-    black: str
-    white_points: float
-    games: int = 1
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """A difference in Elo, with its 95% interval."""
-
-    elo: float
-    standard_error: float
-
-    @property
-    def margin(self) -> float:
-        return Z_95 * self.standard_error
-
-    @property
-    def low(self) -> float:
-        return self.elo - self.margin
-
-    @property
-    def high(self) -> float:
-        return self.elo + self.margin
-
-    @property
-    def interval(self) -> Interval:
-        return Interval(self.elo, self.low, self.high)
+# In a larger group, the standings take every player's games to vary alike.
+MOST_RATED_ONE_BY_ONE = 400
 
 
 class Ratings:
     """A fitted field. It gives differences only, since games say nothing of the level itself.
 
-    `groups` holds the sets of players that games link, largest first.
+    `groups` holds the sets of players that games link, largest first. If the results are
+    `watched` as they come, the intervals hold however often they are looked at. `kin` gives one
+    name to players that are repeats of one learning run.
     """
 
     def __init__(
         self,
-        players: Sequence[str],
-        groups: Sequence[Sequence[str]],
-        fit: Floats,
-        curvature: Curvature,
+        results: Iterable[Result],
+        *,
+        watched: bool = False,
+        kin: Mapping[str, str] | None = None,
     ) -> None:
-        self.groups = tuple(tuple(group) for group in groups)
-        self._index = {player: index for index, player in enumerate(players)}
-        self._group = {player: number for number, group in enumerate(groups) for player in group}
-        self._fit = fit
-        self._curvature = curvature
+        self.results = [result for result in results if result.white != result.black]
+        self.watched = watched
+        self._kin = kin or {}
+        known = [result for result in self.results if result.points is not None]
+        self.groups = _linked_groups(known)
+        self._group_of = {name: at for at, group in enumerate(self.groups) for name in group}
+        self._fitted: dict[int, _Group] = {}
+
+    def of(self, results: Iterable[Result]) -> "Ratings":
+        """Other results, rated on the same terms."""
+        return Ratings(results, watched=self.watched, kin=self._kin)
 
     @property
-    def white_advantage(self) -> Estimate:
-        return self._estimate({len(self._index): 1})
+    def white_advantage(self) -> Interval:
+        """As the largest group shows it."""
+        group = self._group(0)
+        colour = np.append(np.zeros(len(group.names)), 1)
+        return group.interval([colour], ALPHA, (False, False))
 
-    def contrast(self, weights: Mapping[str, float]) -> Estimate:
+    def contrast(self, weights: Weights, alpha: float = ALPHA) -> Interval:
         """A weighted sum of ratings: `{"a": 1, "b": -1}` is how much stronger a is than b.
 
-        Raises ValueError unless every player has games and the weights cancel in each group.
+        Raises ValueError unless all the players are linked by games and the weights sum to zero.
         """
-        weights = {player: weight for player, weight in weights.items() if weight}
-        if unrated := sorted(weights.keys() - self._index.keys()):
+        return self.across([weights], alpha)
+
+    def across(self, runs: Sequence[Weights], alpha: float = ALPHA) -> Interval:
+        """What a contrast is worth on average, from its weights in independent learning runs."""
+        names = {name for run in runs for name, weight in run.items() if weight}
+        if unrated := sorted(names - self._group_of.keys()):
             raise ValueError(f"{unrated[0]!r} has no rated games")
-        totals: dict[int, float] = defaultdict(float)
-        for player, weight in weights.items():
-            totals[self._group[player]] += weight
-        tolerance = 1e-9 * sum(map(abs, weights.values()))
-        if not all(abs(total) <= tolerance for total in totals.values()):
+        places = {self._group_of[name] for name in names}
+        if len(places) > 1 or any(abs(sum(run.values())) > 1e-9 for run in runs):
             raise ValueError("weights must sum to zero among players that games link")
-        return self._estimate({self._index[player]: weight for player, weight in weights.items()})
+        if not places:
+            return Interval(0, 0, 0)
+        return self._group(places.pop()).across(runs, alpha)
 
-    def _estimate(self, weights: Mapping[int, float]) -> Estimate:
-        w = np.zeros(len(self._fit))
-        w[list(weights)] = list(weights.values())
-        return Estimate(float(w @ self._fit), math.sqrt(w @ self._curvature.solve(w)))
-
-    def above_mean(self) -> dict[str, Estimate]:
+    def above_mean(self) -> dict[str, Interval]:
         """Each rated player's difference from the mean of their own group."""
-        estimates = {}
-        for group in self.groups:
-            rows = np.array([self._index[player] for player in group], dtype=np.intp)
-            fit, cov = self._fit[rows], self._curvature.covariance(rows)
-            # Every contrast of one player against the mean, at once.
-            variances = cov.diagonal() - 2 * cov.mean(axis=1) + cov.mean()
-            for player, elo, variance in zip(group, fit - fit.mean(), variances, strict=True):
-                estimates[player] = Estimate(float(elo), math.sqrt(variance))
-        return estimates
+        groups = map(self._group, range(len(self.groups)))
+        return {name: elo for group in groups for name, elo in group.above_mean().items()}
+
+    @cached_property
+    def _results_by_group(self) -> dict[int | None, list[Result]]:
+        found: dict[int | None, list[Result]] = defaultdict(list)
+        for result in self.results:
+            if (place := self._group_of.get(result.white)) == self._group_of.get(result.black):
+                found[place].append(result)
+        return found
+
+    def _group(self, place: int) -> "_Group":
+        if place not in self._fitted:
+            kind = _Two if len(self.groups[place]) == 2 else _Group
+            results = self._results_by_group[place]
+            self._fitted[place] = kind(self.groups[place], results, self.watched, self._kin)
+        return self._fitted[place]
 
 
-def fit_ratings(meetings: Iterable[Meeting]) -> Ratings:
-    """Rate everyone who has played somebody else. The order of the meetings does not matter."""
-    games: Counter[tuple[str, str]] = Counter()
-    points: dict[tuple[str, str], float] = defaultdict(float)
-    for meeting in meetings:
-        if not 0 <= meeting.white_points <= meeting.games:
-            raise ValueError(f"points must lie between 0 and the number of games: {meeting}")
-        if meeting.games and meeting.white != meeting.black:
-            games[meeting.white, meeting.black] += meeting.games
-            points[meeting.white, meeting.black] += meeting.white_points
+class _Group:
+    """Players that games link."""
 
-    pairings = sorted(games)
-    players = sorted({player for pairing in pairings for player in pairing})
-    index = {player: number for number, player in enumerate(players)}
-    # Each pairing involves three parameters: White, Black and, last of all, the advantage.
-    terms = [(index[white], index[black], len(players)) for white, black in pairings]
-    fit, curvature = _maximise(
-        terms=np.array(terms, dtype=np.intp).reshape(-1, 3),
-        games=np.array([games[pairing] for pairing in pairings], dtype=np.float64),
-        points=np.array([points[pairing] for pairing in pairings], dtype=np.float64),
-        prior_sd=np.array([RATING_PRIOR_SD_ELO] * len(players) + [COLOUR_PRIOR_SD_ELO], float),
-    )
-    return Ratings(players, _linked_groups(pairings), fit, curvature)
+    def __init__(
+        self, names: Sequence[str], results: list[Result], watched: bool, kin: Mapping[str, str]
+    ) -> None:
+        self.names = names
+        self._results = results
+        self._watched = watched
+        self._place = {name: place for place, name in enumerate(names)}
+        self._kin = _numbered([kin.get(name, name) for name in names])
+        white, black, points, pairs, openings = zip(*results, strict=True)
+        self._white = np.array([self._place[name] for name in white], np.intp)
+        self._black = np.array([self._place[name] for name in black], np.intp)
+        self._points = np.array(points, np.float64)
+        self._aside = np.isnan(self._points)
+        self._pair = _numbered(pairs)
+        self._opening = np.where(
+            [opening is None for opening in openings], -1 - self._pair, _numbered(openings)
+        )
+        self._readings: dict[bytes, tuple[Fit, Sample]] = {}
+
+    def across(self, runs: Sequence[Weights], alpha: float) -> Interval:
+        vectors = [np.array([*(run.get(name, 0) for name in self.names), 0.0]) for run in runs]
+        return self.interval(vectors, alpha, self._sweeps.open_ends(np.mean(vectors, axis=0)[:-1]))
+
+    def above_mean(self) -> dict[str, Interval]:
+        size, open_ends = len(self.names), self._sweeps.open_ends_from_mean()
+        if size > MOST_RATED_ONE_BY_ONE:
+            return dict(zip(self.names, self._all_alike(open_ends), strict=True))
+        weights = np.append(np.eye(size) - 1 / size, np.zeros((size, 1)), axis=1)
+        return {
+            name: self.interval([own], ALPHA, ends)
+            for name, own, ends in zip(self.names, weights, open_ends, strict=True)
+        }
+
+    def interval(self, runs: list[Floats], alpha: float, open_ends: tuple[bool, bool]) -> Interval:
+        """Games that were set aside count against the sum at one end, and for it at the other."""
+        weights, (fit, sample) = np.mean(runs, axis=0), self._reading(self._points)
+        readings = [self._points]
+        if self._aside.any():
+            raises = sample.influence(weights, self._white, self._black) > 0
+            readings += [np.where(self._aside, won, self._points) for won in (raises, ~raises)]
+        ends = []
+        for its_fit, its_sample in map(self._reading, readings):
+            elo = float(weights @ its_fit.logits) / LOGITS_PER_ELO
+            uncertainty = its_sample.uncertainty(runs, its_fit.logits)
+            margin = uncertainty.margin_elo(alpha, watched=self._watched)
+            ends += [elo - margin, elo + margin]
+        value = float(weights @ fit.logits) / LOGITS_PER_ELO
+        return _opened(Interval(value, min(ends), max(ends)), open_ends)
+
+    def _all_alike(self, open_ends: list[tuple[bool, bool]]) -> Iterable[Interval]:
+        fit, sample = self._reading(self._points)
+        elos, cov = fit.logits[:-1] / LOGITS_PER_ELO, sample.covariance[:-1, :-1]
+        variances = cov.diagonal() - 2 * cov.mean(axis=1) + cov.mean()
+        for elo, variance, ends in zip(elos - elos.mean(), variances, open_ends, strict=True):
+            margin = Uncertainty(variance).margin_elo(ALPHA, watched=self._watched)
+            yield _opened(Interval(float(elo), float(elo - margin), float(elo + margin)), ends)
+
+    @cached_property
+    def _sweeps(self) -> Sweeps:
+        known = ~self._aside
+        return Sweeps(self._white[known], self._black[known], self._points[known], self._kin)
+
+    def _reading(self, points: Floats) -> tuple[Fit, Sample]:
+        """The fit to the games that have points here."""
+        if (key := points[self._aside].tobytes()) not in self._readings:
+            known = ~np.isnan(points)
+            white, black = self._white[known], self._black[known]
+            fit = bradley_terry.fit(white, black, points[known], len(self.names))
+            score = expected_scores(fit.logits, white, black)
+            pair, opening = (
+                np.unique(numbers[known], return_inverse=True)[1]
+                for numbers in (self._pair, self._opening)
+            )
+            surprise, variance = points[known] - score, score * (1 - score)
+            sample = Sample(white, black, surprise, variance, pair, opening, fit.precision)
+            self._readings[key] = fit, sample
+        return self._readings[key]
 
 
-def _maximise(
-    terms: Indices, games: Floats, points: Floats, prior_sd: Floats
-) -> tuple[Floats, Curvature]:
-    """The most probable parameters and the curvature there, by Newton's method."""
-    size = len(prior_sd)
-    precision = prior_sd**-2
-    slopes = LOGITS_PER_ELO * np.array([1.0, -1.0, 1.0])
+class _Two(_Group):
+    """Two players alone. Their difference is their head-to-head, so the two always agree."""
 
-    def loss(fit: Floats) -> float:
-        logits = fit[terms] @ slopes
-        return float(games @ np.logaddexp(0, logits) - points @ logits + precision @ fit**2 / 2)
+    def across(self, runs: Sequence[Weights], alpha: float) -> Interval:
+        ahead = max(self.names, key=lambda name: runs[0].get(name, 0))
+        found = duel(self._results, [ahead], watched=self._watched, alpha=alpha)
+        assert found is not None
+        lead, times = found.elo, runs[0][ahead]
+        if times == 1:
+            return lead
+        scaled = Interval(times * lead.value, times * lead.low, times * lead.high)
+        return _opened(scaled, (is_open(lead.low), is_open(lead.high)))
 
-    fit = np.zeros(size)
-    for _ in range(_MAX_STEPS):
-        expected = (1 + np.tanh(fit[terms] @ slopes / 2)) / 2
-        pull = np.outer(points - games * expected, slopes).ravel()
-        gradient = np.bincount(terms.ravel(), pull, size) - precision * fit
-        curvature = Curvature(terms, slopes, games * expected * (1 - expected), precision)
-        step = curvature.solve(gradient)
-        if np.abs(step).max() < _CONVERGED_ELO:
-            return fit + step, curvature
-        # A full step can overshoot on lopsided scores. The slack is for rounding near the top.
-        ceiling = loss(fit) + 1e-9 * (1 + games.sum())
-        while loss(fit + step) > ceiling:
-            step /= 2
-        fit = fit + step
-    raise ArithmeticError("the ratings did not converge")
+    def above_mean(self) -> dict[str, Interval]:
+        return {
+            name: self.across([dict.fromkeys(self.names, -0.5) | {name: 0.5}], ALPHA)
+            for name in self.names
+        }
 
 
-def _linked_groups(pairings: Iterable[tuple[str, str]]) -> list[list[str]]:
+def _opened(elo: Interval, open_ends: tuple[bool, bool]) -> Interval:
+    below, above = open_ends
+    return Interval(elo.value, -NO_BOUND if below else elo.low, NO_BOUND if above else elo.high)
+
+
+def _numbered(keys: Sequence[Hashable]) -> Indices:
+    """Equal keys get one number. Each None gets its own."""
+    numbers: dict[Hashable, int] = {}
+    own = (object() if key is None else key for key in keys)
+    return np.array([numbers.setdefault(key, len(numbers)) for key in own], np.intp)
+
+
+def _linked_groups(results: Iterable[Result]) -> tuple[tuple[str, ...], ...]:
     opponents: dict[str, set[str]] = defaultdict(set)
-    for white, black in pairings:
+    for white, black in {result[:2] for result in results}:
         opponents[white].add(black)
         opponents[black].add(white)
     groups = []
@@ -179,5 +223,5 @@ def _linked_groups(pairings: Iterable[tuple[str, str]]) -> list[list[str]]:
             if (player := waiting.pop()) in opponents:
                 group.append(player)
                 waiting.extend(opponents.pop(player))
-        groups.append(sorted(group))
-    return sorted(groups, key=lambda group: (-len(group), group))
+        groups.append(tuple(sorted(group)))
+    return tuple(sorted(groups, key=lambda group: (-len(group), group)))

@@ -7,42 +7,43 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
-from plylab.analysis.interval import Z_95, Interval
+from plylab.analysis.interval import ALPHA, Interval, normal_point
 from plylab.analysis.pairs import CELL_SCORES, elo_of, filled_cells
 from plylab.analysis.sprt import misfit
 
 Counts = tuple[int, ...]
 
 _STAKES = (0.05, 0.1, 0.2, 0.35, 0.55, 0.8)
-_HALVINGS = 18
+_NEAREST = 1e-6  # to a score of 0 or 1
 
 
 @lru_cache(maxsize=4096)
-def profile_interval(counts: Counts, small_sample: float = 2.0) -> Interval:
+def profile_interval(counts: Counts, alpha: float = ALPHA) -> Interval:
     """The scores that the likelihood does not reject, for a number of results fixed beforehand.
 
-    The chi-squared limit is too tight for few results, so it is raised by `small_sample` / results.
+    The chi-squared limit is too tight for few results, so it is raised by 2 / results.
     """
     cells = filled_cells(counts)
-    limit = Z_95**2 * (1 + small_sample / sum(counts)) / 2
-    return _around(counts, lambda score: misfit(cells, score) <= limit)
+    limit = normal_point(alpha) ** 2 * (1 + 2 / sum(counts)) / 2
+    return _around(counts, lambda score: misfit(cells, score) - limit)
 
 
-def confidence_sequence(counts: Counts) -> Interval:
+@lru_cache(maxsize=4096)
+def confidence_sequence(counts: Counts, alpha: float = ALPHA) -> Interval:
     """An interval that is ever wrong, however often it is looked at, in at most 5% of matches.
 
     The results must be counted in an order fixed beforehand, and the players must not change.
     """
-    return _around(counts, lambda score: sequence_holds(counts, score))
+    return _around(counts, lambda score: math.log(alpha * _winnings(counts, score)))
 
 
-def sequence_holds(counts: Counts, score: float) -> bool:
-    """Whether a spread of bets against this score has yet to multiply its stake by 20."""
+def _winnings(counts: Counts, score: float) -> float:
+    """What a stake of 1, spread over bets against this score, has become."""
     bets = [bet for stake in _STAKES for bet in (stake / score, -stake / (1 - score))]
     results = [(n, x - score) for n, x in zip(counts, CELL_SCORES, strict=True) if n]
     logs = (sum(n * math.log1p(bet * gap) for n, gap in results) for bet in bets)
-    # The cap prevents overflow, and lies far past what decides the matter.
-    return sum(math.exp(min(log, 50)) for log in logs) < 20 * len(bets)
+    # The bounds keep the sum finite, and lie far past what decides the matter.
+    return sum(math.exp(min(max(log, -50), 50)) for log in logs) / len(bets)
 
 
 def in_elo(score: Interval, games: int) -> Interval:
@@ -51,14 +52,17 @@ def in_elo(score: Interval, games: int) -> Interval:
     return Interval(elo_of(value), elo_of(score.low), elo_of(score.high))
 
 
-def _around(counts: Counts, holds: Callable[[float], bool]) -> Interval:
-    mean = sum(n * x for n, x in zip(counts, CELL_SCORES, strict=True)) / sum(counts)
+def _around(counts: Counts, excess: Callable[[float], float]) -> Interval:
+    """The scores on either side of the mean at which `excess` rises past zero."""
+    from scipy.optimize import brentq
 
-    def edge(outside: float) -> float:
-        inside = mean
-        for _ in range(_HALVINGS if inside != outside else 0):
-            middle = (inside + outside) / 2
-            inside, outside = (middle, outside) if holds(middle) else (inside, middle)
-        return outside
+    mean = sum(n * x for n, x in zip(counts, CELL_SCORES, strict=True)) / sum(counts)
+    inside = min(max(mean, _NEAREST), 1 - _NEAREST)
+
+    def edge(end: float) -> float:
+        outside = abs(end - _NEAREST)
+        if mean == end or excess(outside) <= 0:
+            return end
+        return float(brentq(excess, inside, outside, xtol=1e-7))
 
     return Interval(mean, edge(0.0), edge(1.0))

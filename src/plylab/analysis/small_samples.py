@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
 from typing import NamedTuple, Self
 
-from plylab.analysis.interval import Z_95, Interval
-
-_T_95_FEW = (12.7062, 4.3027, 3.1824, 2.7764, 2.5706)
+from plylab.analysis.interval import Z_95, Interval, t_point
 
 # The total and the number of observations in one cluster, such as a game.
 Cluster = tuple[float, int]
@@ -26,29 +23,6 @@ class Clusters(NamedTuple):
         total, n = sum(total for total, _ in clusters), sum(count for _, count in clusters)
         scatter = sum((own - total / n * count) ** 2 for own, count in clusters)
         return cls(len(clusters), total, n, scatter)
-
-
-def t_95(degrees: int) -> float:
-    """Student's two-sided 95% point, to within 0.001, for one or more degrees of freedom."""
-    if degrees <= len(_T_95_FEW):
-        return _T_95_FEW[degrees - 1]
-    z = Z_95
-    # Fisher's expansion in powers of 1/degrees.
-    terms = (
-        z,
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-    )
-    return sum(term / degrees**power for power, term in enumerate(terms))
-
-
-def t_interval(values: Sequence[float], least_margin: float = 0.0) -> Interval:
-    """For the mean of two or more independent values, which may agree by chance: hence a floor."""
-    mean = fmean(values)
-    margin = max(t_95(len(values) - 1) * stdev(values) / math.sqrt(len(values)), least_margin)
-    return Interval(mean, mean - margin, mean + margin)
 
 
 def wilson(rate: float, trials: float) -> Interval:
@@ -81,4 +55,4 @@ def clustered_rate(clusters: Clusters) -> Interval:
 
 def _mean_and_margin(clusters: Clusters) -> tuple[float, float]:
     size, total, n, scatter = clusters
-    return total / n, t_95(size - 1) * math.sqrt(scatter * size / (size - 1)) / n
+    return total / n, t_point(size - 1) * math.sqrt(scatter * size / (size - 1)) / n

@@ -7,7 +7,6 @@ from functools import lru_cache
 from plylab.analysis.pairs import CELL_SCORES, filled_cells, score_of
 
 _MOST_ELO = 2000
-_MOST_STEPS = 200
 
 
 def sprt_llr(counts: Iterable[float], elo0: float, elo1: float) -> float:
@@ -32,19 +31,10 @@ def sprt_bounds(alpha: float, beta: float) -> tuple[float, float]:
 @lru_cache(maxsize=16384)
 def misfit(cells: tuple[float, ...], score: float) -> float:
     """The log-likelihood lost by the best distribution whose mean is `score`."""
+    from scipy.optimize import brentq
+
     terms = [(n, x - score) for n, x in zip(cells, CELL_SCORES, strict=True)]
-    # The sum is concave in the tilt, with poles at both ends: Newton's steps, kept in a bracket.
-    low, high, tilt = -1 / (1 - score), 1 / score, 0.0
-    for _ in range(_MOST_STEPS):
-        slope = curvature = 0.0
-        for n, gap in terms:
-            ratio = gap / (1 + tilt * gap)
-            slope += n * ratio
-            curvature += n * ratio * ratio
-        if slope * slope < 1e-16 * curvature:
-            break
-        low, high = (tilt, high) if slope > 0 else (low, tilt)
-        tilt += slope / curvature
-        if not low < tilt < high:
-            tilt = (low + high) / 2
+    # The slope has a pole at each end of the range that a tilt can have.
+    low, high = -(1 - 1e-15) / (1 - score), (1 - 1e-15) / score
+    tilt = brentq(lambda tilt: sum(n * gap / (1 + tilt * gap) for n, gap in terms), low, high)
     return sum(n * math.log1p(tilt * gap) for n, gap in terms)

@@ -10,19 +10,26 @@ from plylab.cli.output import show, show_json
 if TYPE_CHECKING:
     from plylab.lab.forecast.forecast import History
     from plylab.lab.spec import ExperimentSpec
+    from plylab.store.pool import Pool
 
 
-def _history(spec: "ExperimentSpec") -> "History":
-
+def _as_stored(spec: "ExperimentSpec") -> tuple["ExperimentSpec", "History"]:
+    """The experiment with the design that it has if it is stored, and what has been played."""
     from plylab.core.home import home_folder
     from plylab.lab.forecast.forecast import History, load_history
     from plylab.store.embedded import EmbeddedServer
+    from plylab.store.experiments import stored_spec
     from plylab.store.locate import is_external
 
     # No database is created just to find it empty.
     if not is_external(os.environ) and not EmbeddedServer(home_folder(os.environ)).data.exists():
-        return History()
-    return in_database(lambda pool: load_history(pool, spec))
+        return spec, History()
+
+    async def load(pool: "Pool") -> tuple["ExperimentSpec", History]:
+        kept = spec.with_design_of(await stored_spec(pool, spec.name))
+        return kept, await load_history(pool, kept)
+
+    return in_database(load)
 
 
 def command(
@@ -49,7 +56,7 @@ def command(
     spec = experiment.spec
     refuse_impossible_cap(spec)
     book = load_openings(spec.openings, experiment.folder)
-    plan = forecast(spec, _history(spec))
+    plan = forecast(*_as_stored(spec))
     warnings = cautions(plan, book, os.environ)
     document = as_document(plan, warnings)
     if as_json:

@@ -194,7 +194,7 @@ def _in_words(report: Report) -> list[str]:
         line = f"- {each.agent}{' (simulated)' if each.simulated else ''}: "
         line += f"{score.points:g}/{score.games}"
         if rating:
-            elo, low, high = (round(value) for value in (rating.elo, rating.low, rating.high))
+            elo, low, high = (round(value) for value in (rating.value, rating.low, rating.high))
             line += f", Elo {elo:+d} ({low:+d} to {high:+d})"
             line += f" within group {each.group}" if report.groups > 1 else ""
         lines.append(line)

@@ -58,7 +58,9 @@ async def _load(request: Request) -> tuple[Field, Row]:
     line = [each for each in field.findings.generations if each.agent == name]
     return field, agent | {
         "provisional": field.findings.report.provisional,
-        "rating_history": (await rating_histories(site, field.experiment_id)).get(name, []),
+        "rating_history": (
+            await rating_histories(site, field.experiment_id, field.findings.report.ratings)
+        ).get(name, []),
         "curves": [asdict(curve) for curve in _curves(field, name)],
         "by_colour": {colour: _with_colour(results, colour) for colour in ("white", "black")},
         "head_to_head": await pairings_of(site, field, name),

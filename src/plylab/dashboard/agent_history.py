@@ -4,12 +4,9 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from itertools import groupby
 from typing import Any
 
-from asyncpg import Record
-
-from plylab.analysis.ratings import Meeting, fit_ratings
+from plylab.analysis.ratings import Ratings
 from plylab.dashboard.cache import cached
 from plylab.dashboard.prompt_diff import changes
 from plylab.dashboard.site import Site
@@ -21,32 +18,32 @@ STAGES = 12
 GENERATIONS_A_PAGE = 6
 
 
-async def rating_histories(site: Site, experiment_id: int) -> Mapping[str, list[Row]]:
+async def rating_histories(
+    site: Site, experiment_id: int, ratings: Ratings
+) -> Mapping[str, list[Row]]:
     """By agent name. Each point is a fit of all games up to it, so the last is today's rating."""
 
     async def load() -> Mapping[str, list[Row]]:
-        rows = await profiles.results_in_stages(site.pool, experiment_id, STAGES)
-        return await asyncio.to_thread(_fit_stages, rows)
+        return await asyncio.to_thread(_fit_stages, ratings)
 
     return await cached(site, "rating histories", experiment_id, load)
 
 
-def _fit_stages(rows: Sequence[Record]) -> dict[str, list[Row]]:
-    meetings: list[Meeting] = []
-    games: Counter[str] = Counter()
+def _fit_stages(whole: Ratings) -> dict[str, list[Row]]:
     points: dict[str, dict[int, Row]] = defaultdict(dict)
     group_size: dict[str, int] = {}
-    for _, stage in groupby(rows, key=lambda row: row["stage"]):
-        for row in stage:
-            meetings.append(meeting := Meeting(*tuple(row)[1:]))
-            games.update({meeting.white: meeting.games, meeting.black: meeting.games})
-        ratings = fit_ratings(meetings)
+    count = len(whole.results)
+    # Stages end between pairs of games.
+    ends = {min(2 * -(-count * stage // (2 * STAGES)), count) for stage in range(1, STAGES + 1)}
+    for end in sorted(ends):
+        ratings = whole if end == count else whole.of(whole.results[:end])
+        games = Counter(name for r in ratings.results if r.points is not None for name in r[:2])
         sizes = {name: len(group) for group in ratings.groups for name in group}
         for name, rating in ratings.above_mean().items():
             # A rating is relative to its group's mean, so a smaller group's do not compare.
             if sizes[name] != group_size.get(name):
                 points[name].clear()
-            points[name][games[name]] = {"games": games[name], **asdict(rating.interval)}
+            points[name][games[name]] = {"games": games[name], **asdict(rating)}
         group_size = sizes
     return {name: list(by_games.values()) for name, by_games in points.items()}
 

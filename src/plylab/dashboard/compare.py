@@ -58,7 +58,7 @@ def _rating_gap(field: Field, a: Row, b: Row) -> Row | None:
     linked = a["experiment_id"] == b["experiment_id"] and a["group"] and a["group"] == b["group"]
     if not linked or a["id"] == b["id"] or b["id"] not in field.agents:
         return None
-    return asdict(field.findings.report.ratings.contrast({a["name"]: 1, b["name"]: -1}).interval)
+    return asdict(field.findings.report.ratings.contrast({a["name"]: 1, b["name"]: -1}))
 
 
 async def _load(request: Request) -> Row:

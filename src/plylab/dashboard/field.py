@@ -17,7 +17,6 @@ from plylab.results.findings import Findings
 from plylab.results.head_to_head import MOST_PAIRINGS, head_to_head
 from plylab.results.standings import Standing
 from plylab.store import profiles
-from plylab.store.findings import read_design
 from plylab.store.live import Row
 
 TIMED_GAMES = 50
@@ -103,7 +102,7 @@ def _figures(findings: Findings, standing: Standing) -> Row:
     measures = agent.measures
     parts: dict[str, Any] = {
         "layers": agent.layers,
-        "rating": standing.rating and standing.rating.interval,
+        "rating": standing.rating,
         "score_rate": measures.score_rate,
         "forfeit_rate": measures.forfeit_rate,
         "illegal_rate": measures.illegal_rate,
@@ -160,7 +159,7 @@ async def pairings_of(site: Site, field: Field, name: str) -> list[Row]:
     During play an `estimate` may rest on fewer games than the record, or be None.
     """
     estimates = {}
-    for pairing in await _head_to_head(site, field, name):
+    for pairing in _head_to_head(field, name):
         if pairing.agent == name:
             estimates[pairing.opponent] = pairing
         elif pairing.opponent == name:
@@ -177,17 +176,12 @@ async def pairings_of(site: Site, field: Field, name: str) -> list[Row]:
     ]
 
 
-async def _head_to_head(site: Site, field: Field, name: str) -> tuple[HeadToHead, ...]:
-    findings, experiment_id = field.findings, field.experiment_id
+def _head_to_head(field: Field, name: str) -> tuple[HeadToHead, ...]:
+    findings = field.findings
     if len(findings.head_to_head) < MOST_PAIRINGS:
         return findings.head_to_head
     # Findings keep only the busiest pairings, which may leave out this agent's.
-    design = await cached(
-        site, "design", experiment_id, lambda: read_design(site.pool, experiment_id)
-    )
-    known = findings.agents.keys()
-    own = [g for g in design.games if name in (g.white, g.black) and {g.white, g.black} <= known]
-    return tuple(head_to_head(replace(design, games=own), findings.report))
+    return tuple(head_to_head(findings.report, only=name))
 
 
 def _from_the_other_side(pairing: HeadToHead) -> HeadToHead:

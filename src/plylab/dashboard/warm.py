@@ -46,7 +46,7 @@ async def _load(site: Site) -> None:
         large = await live.experiments(site.pool, arenas=False, least_finished=cache.LARGE_GAMES)
         for each in large[:EXPERIMENTS]:
             field = await load_field(site, each["id"])
-            await rating_histories(site, each["id"])
+            await rating_histories(site, each["id"], field.findings.report.ratings)
             for agent in (None, *islice(field.agents, AGENTS)):
                 await cached_costs(site, each["id"], agent)
         if large:

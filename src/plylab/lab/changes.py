@@ -15,6 +15,7 @@ from plylab.store.experiments import StoredExperiment
 _RULES = (
     "seed",
     "openings",
+    "shared_openings",
     "max_plies",
     "pairs_per_round",
     "tries",
@@ -78,7 +79,8 @@ def _layer_problems(old: ExperimentSpec, new: ExperimentSpec) -> Iterator[str]:
         "evolution": any(a.evolution for a in agents)
         and set(EvolutionSpec.model_fields) - {"max_generations"},
         "grading": any(map(_relies_on_grades, agents)) and {"depth", "threads", "hash_mb"},
-        "study": old.study and {"train_pairs", "repeats", "curve_points", "curve_pairs"},
+        "study": old.study
+        and {"train_pairs", "repeats", "split_pairs", "training", "curve_points", "curve_pairs"},
         "match": old.match and set(SequentialTest.model_fields),
     }
     for table, keys in fixed.items():

@@ -72,7 +72,7 @@ def pair_of_games(
     pair: int, fixture: Fixture, openings: Sequence[Opening], seed: int
 ) -> list[NewGame]:
     """One opening with both colours. The first name has White first."""
-    opening = openings[fixture.opening % len(openings)]
+    opening = openings[fixture.place_in(len(openings))]
     name = _name_of(opening)
     colours = (fixture.names, fixture.names[::-1])
     return [

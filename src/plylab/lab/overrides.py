@@ -27,7 +27,11 @@ def with_provider(spec: ExperimentSpec, via: str) -> ExperimentSpec:
     # A price that the file gives for `via` itself wins.
     prices = {name: spec.prices.get(name, price) for name, price in moved.items()}
     limits = {provider.sub(via, f"{name}/")[:-1]: limit for name, limit in spec.limits.items()}
-    return spec.model_copy(update={"agents": agents, "prices": prices, "limits": limits})
+    changes: dict[str, object] = {"agents": agents, "prices": prices, "limits": limits}
+    if study := spec.study:
+        model, *tiers = (provider.sub(via, each) for each in (study.model, *study.tiers))
+        changes["study"] = study.model_copy(update={"model": model, "tiers": tiers})
+    return spec.model_copy(update=changes)
 
 
 def edit_packaged(text: str, budget_usd: float | None, via: str | None) -> str:

@@ -1,21 +1,35 @@
 """The schedule: who plays whom, in what order. Its openings come from `lab.openings`."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from plylab.core.study import BARE, Phase
+from plylab.core.study import BARE, Arm, Phase, trains
 from plylab.lab.study import StudySpec
 
 
 @dataclass(frozen=True, slots=True)
 class Fixture:
-    """A pair of games. `opening` counts through the phase's openings, from 0."""
+    """A pair of games. `opening` counts through its pairing's openings, from 0.
+
+    The book is dealt into `lanes` hands, and this pairing plays the hand `lane`.
+    """
 
     names: tuple[str, str]
     round: int
     opening: int
     phase: Phase = "play"
     repeat: int | None = None
+    lane: int = 0
+    lanes: int = 1
+
+    def place_in(self, book_size: int) -> int:
+        """No opening repeats until the book is used up, nor in a pairing until it has had all."""
+        dealt = self.opening * self.lanes + self.lane
+        # Where the hands would come round the same, each pass through the book starts one on.
+        shift = dealt // math.lcm(self.lanes, book_size) % math.gcd(self.lanes, book_size)
+        return (dealt + shift) % book_size
 
 
 def pairings(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -37,7 +51,7 @@ def pairings(names: Sequence[str]) -> list[tuple[str, str]]:
 def round_robin(
     names: Sequence[str], gauntlet: Sequence[str], pairs: int, pairs_per_round: int
 ) -> Iterator[Fixture]:
-    """Every pairing plays the first opening before any plays the second.
+    """Every pairing plays its first pair before any plays its second.
 
     With a `gauntlet`, the only pairings are between those agents and the rest.
     """
@@ -47,37 +61,57 @@ def round_robin(
         if not gauntlet or (match[0] in gauntlet) != (match[1] in gauntlet)
     ]
     for index in range(pairs):
-        for match in matches:
-            yield Fixture(match, index // pairs_per_round + 1, index)
+        for lane, match in enumerate(matches):
+            yield Fixture(match, index // pairs_per_round + 1, index, lane=lane, lanes=len(matches))
 
 
 def study_fixtures(study: StudySpec, pairs: int, pairs_per_round: int) -> Iterator[Fixture]:
     """Training, then the learning curve, then the test, which raising `pairs` lengthens.
 
-    Within a repeat all arms have the same openings, and no two repeats share one.
+    No two repeats share an opening.
     """
-    arms = study.arms()
-    learners = [(agent.name, arm["repeat"]) for agent, arm in arms if arm["repeat"]]
+    arms = [(agent.name, arm) for agent, arm in study.arms()]
+    learners = [(name, arm["repeat"] or 1) for name, arm in arms if trains(arm)]
     rounds = -(-study.train_pairs // pairs_per_round) if learners else 0
-
-    def against_bare(count: int, phase: Phase, round_number: int | None) -> Iterator[Fixture]:
-        for index in range(count):
-            for name, repeat in learners:
-                played_in = round_number or index // pairs_per_round + 1
-                opening = index * study.repeats + repeat - 1
-                yield Fixture((name, BARE), played_in, opening, phase, repeat)
-
-    yield from against_bare(study.train_pairs, "train", None)
+    for index in range(study.train_pairs):
+        for match, repeat in _sparring(study, arms):
+            opening = index * study.repeats + repeat - 1
+            yield Fixture(match, index // pairs_per_round + 1, opening, "train", repeat)
     stops = {rounds * point // (study.curve_points + 1) for point in range(study.curve_points + 1)}
     for trained in sorted(stops - {0}):
-        # A game of the next round that writes no lessons is the agent as it then stood.
-        yield from against_bare(study.curve_pairs, "curve", trained + 1)
-    fields = {
-        repeat: pairings([agent.name for agent, arm in arms if arm["repeat"] in (None, repeat)])
+        for index in range(study.curve_pairs):
+            for name, repeat in learners:
+                # A game of the next round that writes no lessons is the agent as it then stood.
+                opening = index * study.repeats + repeat - 1
+                yield Fixture((name, BARE), trained + 1, opening, "curve", repeat)
+    fields = [
+        pairings([name for name, arm in arms if arm["repeat"] in (None, repeat)])
         for repeat in range(1, study.repeats + 1)
-    }
+    ]
+    lanes = len(fields[0])
     for index in range(pairs):
-        for repeat, matches in fields.items():
-            opening = index * study.repeats + repeat - 1
-            for match in matches:
-                yield Fixture(match, rounds + 1 + index, opening, "test", repeat)
+        for run in [0] if study.split_pairs else range(study.repeats):
+            opening = index if study.split_pairs else index * study.repeats + run
+            for lane in range(lanes):
+                # Split pairs go round the repeats, so that each pairing meets each of them in turn.
+                own = (index + lane) % study.repeats if study.split_pairs else run
+                match = fields[own][lane]
+                yield Fixture(match, rounds + 1 + index, opening, "test", own + 1, lane, lanes)
+
+
+def _sparring(
+    study: StudySpec, arms: Sequence[tuple[str, Arm]]
+) -> list[tuple[tuple[str, str], int]]:
+    """Who trains against whom, and in which repeat.
+
+    With shared training the memory and evolution learners play each other, which halves the games.
+    """
+    alike: dict[object, list[tuple[str, int]]] = defaultdict(list)
+    for name, arm in arms:
+        if trains(arm):
+            together = (arm["kind"], arm["repeat"]) if study.training == "shared" else name
+            alike[together].append((name, arm["repeat"] or 1))
+    return [
+        ((first, others[0][0] if others else BARE), repeat)
+        for (first, repeat), *others in alike.values()
+    ]

@@ -15,7 +15,7 @@ from plylab.coach.spec import CoachSpec
 from plylab.core.arena import ArenaSpec
 from plylab.core.errors import BadInput
 from plylab.core.secrets import MASK, hide, hide_token, path_tokens, without_tokens
-from plylab.core.study import BARE
+from plylab.core.study import BARE, trains
 from plylab.core.table import Table
 from plylab.engine.find import INSTALL_HINT
 from plylab.evolution.spec import EvolutionSpec, SequentialTest
@@ -82,6 +82,7 @@ class ExperimentSpec(Table):
     pairs_per_round: int = Field(1, ge=1)
     seed: int = 1
     openings: str = Field("balanced", min_length=1)
+    shared_openings: bool = False
     max_plies: int = Field(400, ge=1, le=10_000)
     tries: int = Field(3, ge=1, le=100)
     out_of_tries: Literal["forfeit", "random"] = "forfeit"
@@ -194,9 +195,30 @@ class ExperimentSpec(Table):
         if self.for_visitors:
             return iter(())
         if self.study:
-            return study_fixtures(self.study, self.pairs, self.pairs_per_round)
-        names = [agent.name for agent in self.agents]
-        return round_robin(names, self.gauntlet, self.pairs, self.pairs_per_round)
+            fixtures = study_fixtures(self.study, self.pairs, self.pairs_per_round)
+        else:
+            names = [agent.name for agent in self.agents]
+            fixtures = round_robin(names, self.gauntlet, self.pairs, self.pairs_per_round)
+        return (replace(f, lane=0, lanes=1) for f in fixtures) if self.shared_openings else fixtures
+
+    def with_design_of(self, stored: Mapping[str, Any]) -> Self:
+        """Where the file leaves the design to the defaults, a stored experiment keeps its own."""
+        kept: dict[str, Any] = {}
+        if "shared_openings" in stored.keys() - self.model_fields_set:
+            kept["shared_openings"] = stored["shared_openings"]
+        if self.study and (old := stored.get("study")) and old["layers"] == self.study.layers:
+            keys = {"repeats", "training"} - self.study.model_fields_set
+            if "repeats" in keys or self.study.repeats == old["repeats"]:
+                keys.add("split_pairs")
+            study = self.study.model_copy(update={key: old[key] for key in keys})
+            kept |= {"study": study, "agents": [agent for agent, _ in study.arms()]}
+        return self.model_copy(update=kept)
+
+    @property
+    def evolving(self) -> list[AgentSpec]:
+        """The agents whose own games change their prompts."""
+        given = {a.name for a, arm in self.study.arms() if not trains(arm)} if self.study else ()
+        return [agent for agent in self.agents if agent.evolution and agent.name not in given]
 
     def evolves_after(self, agent: AgentSpec) -> list[int]:
         """The rounds after which the agent has a generation."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from plylab.core.study import BARE, LAYERS, Arm, ArmKind, Layer
 from plylab.players.spec import AgentSpec, ModelSettings
@@ -16,6 +16,7 @@ _LAYER_KEYS: dict[Layer, dict[str, Any]] = {
     "evolution": {"evolution": True},
 }
 _LEARNING: tuple[Layer, ...] = ("memory", "evolution")
+USUAL_REPEATS = 5
 
 
 class StudySpec(ModelSettings):
@@ -24,7 +25,13 @@ class StudySpec(ModelSettings):
     model: str
     layers: list[Layer] = Field(default_factory=lambda: list(LAYERS), min_length=1)
     train_pairs: int = Field(10, ge=1, le=10_000)
-    repeats: int = Field(1, ge=1, le=50)
+    repeats: int = Field(
+        default_factory=lambda keys: USUAL_REPEATS if set(_LEARNING) & set(keys["layers"]) else 1,
+        ge=1,
+        le=50,
+    )
+    split_pairs: bool = False
+    training: Literal["shared", "apart"] = "shared"
     curve_points: int = Field(0, ge=0, le=50)
     curve_pairs: int = Field(5, ge=1, le=10_000)
     placebos: bool = False
@@ -32,6 +39,11 @@ class StudySpec(ModelSettings):
     engine_advice: bool = False
     tiers: list[str] = Field(default_factory=list, max_length=10)
     lessons: Literal["graded", "result"] = "graded"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_repeats_add_no_test_games(cls, keys: Any) -> Any:
+        return {"split_pairs": "repeats" not in keys} | keys if isinstance(keys, dict) else keys
 
     @field_validator("layers")
     @classmethod
@@ -49,10 +61,18 @@ class StudySpec(ModelSettings):
             if "memory" in layers:
                 keys["lessons"] = self.lessons
             for repeat in range(1, self.repeats + 1) if learns else [None]:
-                name = f"{label} #{repeat}" if repeat and self.repeats > 1 else label
-                agent = AgentSpec.model_validate({"name": name, **settings, **keys})
-                found.append((agent, Arm(kind=kind, label=label, layers=[*layers], repeat=repeat)))
+                name = self._name(label, repeat)
+                arm = Arm(kind=kind, label=label, layers=[*layers], repeat=repeat)
+                if self.training == "shared" and len(layers) > 1:
+                    if "memory" in layers:
+                        arm["memory_from"] = self._name("memory", repeat)
+                    if "evolution" in layers:
+                        arm["prompts_from"] = self._name("evolution", repeat)
+                found.append((AgentSpec.model_validate({"name": name, **settings, **keys}), arm))
         return found
+
+    def _name(self, label: str, repeat: int | None) -> str:
+        return f"{label} #{repeat}" if repeat and self.repeats > 1 else label
 
     def _designs(self) -> Iterator[tuple[ArmKind, str, Sequence[Layer], dict[str, Any]]]:
         for count in range(len(self.layers) + 1):

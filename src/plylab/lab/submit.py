@@ -47,6 +47,7 @@ async def submit(
         # Reading a large book can outlast the limit that guards against a frozen worker.
         await experiments.take_time(conn)
         await experiments.lock_name(conn, spec.name)
+        spec = spec.with_design_of(await experiments.stored_spec(conn, spec.name))
         old = await _begun_as(conn, spec)
         experiment_id = await submissions.save_experiment(
             conn, spec.name, spec.kind, spec.stored(), payer_id
@@ -163,13 +164,14 @@ async def _give_prompts(
 
 
 async def _check_learners(conn: Connection, spec: ExperimentSpec) -> None:
+    evolving = spec.evolving
     for agent in spec.agents:
         if agent.writes_lessons and await is_frozen(conn, name := str(spec.slice_name(agent))):
             raise BadInput(
                 f"agent {agent.name!r}: its memory, {name!r}, is frozen and takes no more lessons. "
                 "To play with it as it is, use it in an experiment with memory_frozen = true."
             )
-        meant_to = agent.evolution and spec.evolution.max_generations and not spec.schedule.cron
+        meant_to = agent in evolving and spec.evolution.max_generations and not spec.schedule.cron
         if meant_to and not spec.batch_ends(agent):
             log.warning(
                 "%s will not evolve, as no games follow its first batch. Raise %s, or lower "

@@ -34,6 +34,7 @@ from plylab.pipeline.tools.toolbox import Toolshed
 from plylab.players.roster import Agent, HouseRules, Roster, Seat
 from plylab.players.spec import AgentSpec
 from plylab.store import games, holds
+from plylab.store.handover import hand_over
 from plylab.store.journal import Journal
 from plylab.store.ledger import Accounts
 from plylab.store.model_facts import ModelFacts
@@ -73,6 +74,7 @@ class Tournament:
         self._accounts = accounts
         self._journal = journal
         self._env = env
+        self._handed_over = False
         self._set_aside_in_a_row: Counter[str] = Counter()
         agents = [
             Agent(agent_ids[a.name], a, spec.model_of(a), spec.known_as(a)) for a in spec.agents
@@ -180,6 +182,9 @@ class Tournament:
         game = await games.claim_game(self._pool, game_id, holder)
         if game is None:
             return
+        if game.phase == "test" and not self._handed_over:
+            await hand_over(self._pool, game.experiment_id)
+            self._handed_over = True
         ledger = await self._accounts.for_game(game)
         async with AsyncExitStack() as stack:
             referee = await self._referee(game, ledger, stack)

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from plylab.analysis.ratings import Meeting, fit_ratings
+from plylab.analysis.ratings import Ratings
+from plylab.analysis.results import Result
 from plylab.core.rules import WHITE_POINTS
 from plylab.results.standings import Score, estimate_json
 from plylab.store import arena
@@ -27,7 +28,7 @@ async def load_leaderboard(db: Database) -> Row:
 
 def _table(results: Sequence[Row], players: Mapping[str, Row]) -> Row:
     """Each point of a history is a fit to all the games up to then, so the last is the rating."""
-    meetings: list[Meeting] = []
+    played: list[Result] = []
     tallies: dict[str, Counter[float]] = defaultdict(Counter)
     history: dict[str, list[Row]] = defaultdict(list)
     groups: Sequence[Sequence[str]] = ()
@@ -36,11 +37,11 @@ def _table(results: Sequence[Row], players: Mapping[str, Row]) -> Row:
         rows = list(in_period)
         for row in rows:
             points, games = WHITE_POINTS[row["result"]], row["games"]
-            meetings.append(Meeting(row["white"], row["black"], points * games, games))
+            played += [Result(row["white"], row["black"], points)] * games
             tallies[row["white"]][points] += games
             tallies[row["black"]][1 - points] += games
             rated_games += games
-        ratings = fit_ratings(meetings)
+        ratings = Ratings(played, watched=True)
         groups = ratings.groups
         moment = {"at": max(row["at"] for row in rows).isoformat(), "rated_games": rated_games}
         for name, estimate in ratings.above_mean().items():

@@ -1,16 +1,17 @@
 """What layers, models and generations are worth, from the ratings of counted games."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import get_args
 
-from plylab.analysis.contrasts import fieller, games_to_detect
-from plylab.analysis.interval import Interval
-from plylab.analysis.ratings import Meeting, Ratings, fit_ratings
-from plylab.analysis.small_samples import t_interval
+from plylab.analysis.contrasts import games_to_detect, holm, share
+from plylab.analysis.interval import Interval, is_open
+from plylab.analysis.ratings import Ratings, Weights
 from plylab.results import comparisons
-from plylab.results.comparisons import Comparison, Weights
+from plylab.results.arms import in_each_run
+from plylab.results.comparisons import Comparison
+from plylab.results.evidence import as_results, rated_games
 from plylab.results.figures import Effect, EffectKind, GapClosed
 from plylab.results.lineage import Generation
 from plylab.results.report import Report
@@ -22,7 +23,7 @@ from plylab.results.wording import (
     share_phrase,
     sought_elo,
 )
-from plylab.store.findings import Design, Game
+from plylab.store.findings import Design
 
 
 def find_effects(
@@ -37,8 +38,10 @@ def find_effects(
     else:
         wanted = list(comparisons.in_tournament(report.standings, design.agent_specs))
     field = _Field(design, report, generations)
-    total = next((each.weights for each in wanted if each.kind == "total"), None)
-    effects = [effect for each in wanted if (effect := field.effect(each, total))]
+    wanted = [each for each in map(field.as_rated, wanted) if each.runs]
+    total = next((each.runs for each in wanted if each.kind == "total"), None)
+    claims = field.claims(wanted)
+    effects = [field.effect(each, total, claim) for each, claim in zip(wanted, claims, strict=True)]
     effects += field.lifts()
     effects.sort(key=lambda effect: get_args(EffectKind).index(effect.kind))
     return tuple(effects), tuple(gap for each in wanted if (gap := field.gap_closed(each)))
@@ -48,43 +51,63 @@ class _Field:
     def __init__(self, design: Design, report: Report, generations: Sequence[Generation]) -> None:
         self.design, self.report = design, report
         self.agents = {standing.agent: standing for standing in report.standings}
-        self.games = [game for game in design.games if game.counted]
-        self.ratings = _rate(self.games)
+        self.ratings = report.ratings
         self.promoted = {each.agent for each in generations if each.state == "promoted"}
-        by_repeat: dict[int, list[Game]] = defaultdict(list)
-        for game in self.games:
-            if game.repeat:
-                by_repeat[game.repeat].append(game)
-        # Each repeat is rated on its own games alone, which keeps the estimates independent.
-        self.repeats = {repeat: _rate(games) for repeat, games in by_repeat.items()}
 
-    def effect(self, wanted: Comparison, total: Weights | None) -> Effect | None:
-        weights = wanted.weights
-        if (elo := _contrast(self.ratings, weights)) is None:
-            return None
-        share = None
-        if wanted.kind == "layer" and total and _contrast(self.ratings, total):
-            share = fieller(self.ratings, weights, total)
-        runs = tuple(self._runs(wanted)) if len(wanted.runs) > 1 else ()
-        notes = list(self._notes(wanted))
-        games = sum(game.white in weights or game.black in weights for game in self.games)
-        return self._worded(wanted, elo, games, notes, share, runs if len(runs) > 1 else ())
+    def as_rated(self, wanted: Comparison) -> Comparison:
+        """With the runs that the games can rate so far."""
+        if arms := self.design.arms:
+            by_label = {arms[name]["label"]: weight for name, weight in wanted.runs[0].items()}
+            return replace(wanted, runs=in_each_run(by_label, arms, self.ratings))
+        return wanted if _contrast(self.ratings, wanted.weights) else replace(wanted, runs=[])
 
-    def _runs(self, wanted: Comparison) -> Iterator[Interval]:
-        for repeat, weights in enumerate(wanted.runs, 1):
-            if repeat in self.repeats and (elo := _contrast(self.repeats[repeat], weights)):
-                yield elo
+    def claims(self, wanted: Sequence[Comparison]) -> list[bool]:
+        """The layers are one family under Holm's correction, and each other kind is one.
+
+        An interaction is looked for only once some layer has an effect.
+        """
+        claimed = [False] * len(wanted)
+        for kind in get_args(EffectKind):
+            family = [place for place, each in enumerate(wanted) if each.kind == kind]
+            layers = (
+                done for each, done in zip(wanted, claimed, strict=True) if each.kind == "layer"
+            )
+            if kind in ("total", "interaction") and not any(layers):
+                continue
+            intervals = [partial(self.ratings.across, wanted[place].runs) for place in family]
+            for place, clear in zip(family, holm(intervals), strict=True):
+                claimed[place] = clear
+        return claimed
+
+    def effect(self, wanted: Comparison, total: Sequence[Weights] | None, claimed: bool) -> Effect:
+        weights, elo = wanted.weights, self.ratings.across(wanted.runs)
+        games = sum(
+            result.points is not None and (result.white in weights or result.black in weights)
+            for result in self.ratings.results
+        )
+        part = share(self.ratings, wanted.runs, total) if wanted.kind == "layer" and total else None
+        found = self._worded(wanted, elo, games, list(self._notes(wanted)), claimed, part)
+        if len(wanted.runs) == 1:
+            return found
+        these = self.ratings.contrast(weights)
+        return replace(
+            found,
+            repeats=tuple(map(self.ratings.contrast, wanted.runs)),
+            method_elo=elo,
+            luck_dominates=(elo.high - elo.low) ** 2 > 2 * (these.high - these.low) ** 2,
+        )
 
     def _notes(self, wanted: Comparison) -> Iterator[str]:
         if wanted.kind == "engine_advice":
             yield "this measures the engine, not the model"
         if self.design.match:
-            yield "the match stops on its score, which biases this estimate"
+            yield "the match stops on its score, so the estimate leans towards its verdict"
         if any(self.agents[agent].learning for agent in wanted.weights):
             yield STILL_LEARNING
         if wanted.name == "evolution" or wanted.kind == "total":
             specs = self.design.agent_specs
-            evolving = {agent for agent in wanted.weights if specs[agent].get("evolution")}
+            with_it = (agent for agent in wanted.weights if specs[agent].get("evolution"))
+            evolving = set(map(self.design.evolved_by, with_it))
             if evolving and not evolving & self.promoted:
                 yield "evolution promoted nothing, so the prompts never changed"
             elif idle := evolving - self.promoted:
@@ -96,20 +119,20 @@ class _Field:
         elo: Interval,
         games: int,
         notes: Sequence[str],
-        share: Interval | None = None,
-        runs: tuple[Interval, ...] = (),
+        claimed: bool,
+        part: Interval | None = None,
     ) -> Effect:
         agents = [self.agents[agent] for agent in wanted.weights]
-        more = games_to_detect(sought_elo(elo), elo, len(self.games)) if elo.holds(0) else None
+        more = _more_games(elo, self.report.games_rated)
         clauses = [f"{wanted.subject} is worth {elo_phrase(elo)}{doubt(elo, more)}"]
-        if share:
-            clauses.append(f"that is {share_phrase(share)} of the total")
-        method = None
-        if runs:
-            noise = math.hypot(*(run.high - run.value for run in runs)) / len(runs)
-            method = t_interval([run.value for run in runs], least_margin=noise)
-            across = f"across {len(runs)} learning runs"
-            clauses.append(f"{across} the method is worth {elo_phrase(method)}")
+        if not (claimed or elo.holds(0)):
+            clauses.append("among so many comparisons, that may be chance")
+        if part:
+            clauses.append(f"that is {share_phrase(part)} of the total")
+        if len(wanted.runs) > 1:
+            clauses.append(f"the interval is over {len(wanted.runs)} training runs")
+        elif any(self.design.arms[name]["repeat"] for name in wanted.weights if self.design.arms):
+            clauses.append("it is about these trained agents only")
         simulated = any(agent.simulated for agent in agents)
         sentence = "; ".join([*clauses, *notes]) + "."
         return Effect(
@@ -122,9 +145,8 @@ class _Field:
             labelled(sentence, simulated=simulated, provisional=self.report.provisional),
             more_games=more,
             moving=any(agent.learning for agent in agents),
-            share=share,
-            repeats=runs,
-            method_elo=method,
+            share=part,
+            claimed=claimed,
             note="; ".join(notes) or None,
         )
 
@@ -143,14 +165,14 @@ class _Field:
             played.append(numbers.get(generation_id or 0, 0))
             return f"\n{played[-1]}"  # no agent's name has a line break
 
-        ratings = fit_ratings(
-            Meeting(
-                player(game.white, game.white_generation_id),
-                player(game.black, game.black_generation_id),
-                game.white_points or 0,
+        by_generation = [
+            game._replace(
+                white=player(game.white, game.white_generation_id),
+                black=player(game.black, game.black_generation_id),
             )
-            for game in self.games
-        )
+            for game in rated_games(self.report.games)
+        ]
+        ratings = self.ratings.of(as_results(by_generation))
         newest = max(played, default=0)
         if not newest or (elo := _contrast(ratings, {f"\n{newest}": 1, "\n0": -1})) is None:
             return None
@@ -162,7 +184,9 @@ class _Field:
         label = f"{agent}: generation {newest} vs 0"
         subject = f"The change from generation 0 to {newest} of {agent}, in fresh games,"
         wanted = Comparison("generation", agent, label, subject, [{agent: 1}])
-        return self._worded(wanted, elo, played.count(0) + played.count(newest), notes)
+        return self._worded(
+            wanted, elo, played.count(0) + played.count(newest), notes, not elo.holds(0)
+        )
 
     def gap_closed(self, evolution: Comparison) -> GapClosed | None:
         if evolution.unevolved is None:
@@ -171,35 +195,33 @@ class _Field:
         for alike in comparisons.tiers(self.report.standings, self.design.agent_specs):
             if base in alike:
                 above = [each for each in alike[: alike.index(base)] if each.model != base.model]
-        if not above or (gain := _contrast(self.ratings, evolution.weights)) is None:
+        if not above or above[-1].group != base.group:
             return None
-        upper = above[-1]
+        upper, gain = above[-1], self.ratings.across(evolution.runs)
         between = {upper.agent: 1, base.agent: -1}
-        gap = self.ratings.contrast(between).interval
+        gap = self.ratings.contrast(between)
         what = f"the gap of {elo_phrase(gap)} from {base.model} up to {upper.model}"
-        if share := fieller(self.ratings, evolution.weights, between):
-            sentence = f"Evolution closes {share_phrase(share)} of {what}"
+        if part := share(self.ratings, evolution.runs, [between]):
+            sentence = f"Evolution closes {share_phrase(part)} of {what}"
         else:
-            more = games_to_detect(sought_elo(gap), gap, len(self.games))
+            more = _more_games(gap, self.report.games_rated)
             sentence = f"Evolution cannot be given a share of {what}{doubt(gap, more)}"
         sentence = labelled(
             "; ".join([sentence, *self._notes(evolution)]) + ".",
             simulated=base.simulated or upper.simulated,
             provisional=self.report.provisional,
         )
-        return GapClosed(base.model or "", upper.model or "", gain, gap, share, sentence)
+        return GapClosed(base.model or "", upper.model or "", gain, gap, part, sentence)
 
 
-def _rate(games: Iterable[Game]) -> Ratings:
-    alike = Counter((game.white, game.black, game.white_points or 0) for game in games)
-    return fit_ratings(
-        Meeting(white, black, points * times, times)
-        for (white, black, points), times in alike.items()
-    )
+def _more_games(elo: Interval, games: int) -> int | None:
+    if not elo.holds(0) or is_open(elo.low) or is_open(elo.high):
+        return None
+    return games_to_detect(sought_elo(elo), elo, games)
 
 
 def _contrast(ratings: Ratings, weights: Weights) -> Interval | None:
     try:
-        return ratings.contrast(weights).interval
+        return ratings.contrast(weights)
     except ValueError:
         return None

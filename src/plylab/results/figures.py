@@ -41,7 +41,7 @@ class Effect:
     kind: EffectKind
     name: str
     label: str  # for a table's row or a plot's axis
-    elo: Interval  # about the agents that played; the mean over a study's repeats
+    elo: Interval  # over openings, and over a study's training runs
     games: int  # played by the agents compared
     simulated: bool
     sentence: str
@@ -49,8 +49,10 @@ class Effect:
     moving: bool = False  # an agent was still learning
     share: Interval | None = None  # a layer's, of the total; None while the total may be zero
     repeats: tuple[Interval, ...] = ()  # one for each learning run, given two or more
-    method_elo: Interval | None = None  # a t interval across those: the claim about the method
+    method_elo: Interval | None = None  # `elo` again, if it is about the method: given repeats
     note: str | None = None  # what qualifies it; also in `sentence`
+    claimed: bool = False  # told from zero, with allowance for the other comparisons
+    luck_dominates: bool = False  # more training runs would narrow it more than more games
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """The report in full: what each layer did and how well each agent moved.
 
-Unlike `load_report` it reads a row for every game, so displays that refresh use that one.
+Displays that refresh use the lighter `load_report`.
 """
 
 import asyncio
@@ -10,9 +10,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from plylab.results import account
+from plylab.results.activity import load_activity
+from plylab.results.answer import answer_lines
+from plylab.results.arms import ArmStanding, rank_arms
 from plylab.results.effects import find_effects
 from plylab.results.figures import Curve, Effect, GapClosed, HeadToHead, Match, Measures
 from plylab.results.head_to_head import curves, head_to_head, match_of
+from plylab.results.layer_use import LayerUse, layer_use
 from plylab.results.lineage import Generation, load_generations
 from plylab.results.measures import measure
 from plylab.results.provenance import Provenance, load_provenance
@@ -71,9 +75,12 @@ class Findings:
     games_ungradable: int  # on which that pass failed
     generations: tuple[Generation, ...]  # of the agents that evolve
     kind: str  # tournament, study, match or imported
-    answer: str  # in one plain sentence
+    answer_lines: tuple[str, ...]  # short sentences
+    doubts: tuple[str, ...]  # what a reader of the answer must know
     method: tuple[str, ...]  # sentences, each true of this experiment
-    limits: tuple[str, ...]
+    limits: tuple[str, ...]  # the doubts, and what holds for any such experiment
+    arms: tuple[ArmStanding, ...]
+    layer_use: tuple[LayerUse, ...]
     effects: tuple[Effect, ...]  # layers first
     gaps_closed: tuple[GapClosed, ...]
     head_to_head: tuple[HeadToHead, ...]  # of the 300 pairings with the most games
@@ -81,6 +88,10 @@ class Findings:
     curves: tuple[Curve, ...]
     provenance: Provenance
     providers: Providers
+
+    @property
+    def answer(self) -> str:
+        return " ".join(self.answer_lines)
 
     def effect(self, kind: str, name: str | None = None) -> Effect | None:
         """The first such effect, as in `effect("layer", "memory")` or `effect("total")`."""
@@ -96,6 +107,9 @@ class Findings:
             "generations": [generation.to_json() for generation in self.generations],
             "kind": self.kind,
             "answer": self.answer,
+            "doubts": list(self.doubts),
+            "arms": [asdict(arm) for arm in self.arms],
+            "layer_use": [asdict(use) for use in self.layer_use],
             "method": list(self.method),
             "limits": list(self.limits),
             "effects": [asdict(effect) for effect in self.effects],
@@ -125,6 +139,7 @@ async def load_findings(
         ungraded, ungradable = await count_ungraded(conn, experiment_id)
         generations = await load_generations(conn, experiment_id)
         provenance = await load_provenance(conn, experiment_id, report.standings, most_hashed)
+        activity = await load_activity(conn, experiment_id)
         providers = await load_providers(conn, experiment_id, report)
     idle = tools_without_source(design, provenance)
     design = without_tools(design, idle)
@@ -141,9 +156,14 @@ async def load_findings(
         )
     # These go through every game, which must not hold up a dashboard's other visitors.
     effects, gaps_closed = await asyncio.to_thread(find_effects, design, report, generations)
-    pairings = await asyncio.to_thread(tuple, head_to_head(design, report))
+    pairings = await asyncio.to_thread(tuple, head_to_head(report))
     learning_curves = await asyncio.to_thread(tuple, curves(design, report))
-    match = match_of(design, report)
+    arms = await asyncio.to_thread(rank_arms, design.arms, report)
+    match, use = match_of(design, report), layer_use(design, activity, generations)
+    doubts = (
+        *provider_doubts(providers, report.name, design.kind),
+        *account.doubts(design, report, idle),
+    )
     return Findings(
         report,
         agents,
@@ -151,12 +171,12 @@ async def load_findings(
         ungradable,
         tuple(each for each in generations if agents[each.agent].layers.evolution),
         kind=design.kind,
-        answer=account.answer(design, report, effects, pairings, match),
-        method=tuple(account.method(design, effects, pairings, graded=bool(quality))),
-        limits=(
-            *provider_doubts(providers, report.name, design.kind),
-            *account.limits(design, report, effects, idle),
-        ),
+        answer_lines=answer_lines(design, report, effects, pairings, match, use),
+        doubts=doubts,
+        method=tuple(account.method(design, report, effects, pairings, graded=bool(quality))),
+        limits=(*doubts, *account.limits(design, report, effects)),
+        arms=arms,
+        layer_use=tuple(use.values()),
         effects=effects,
         gaps_closed=gaps_closed,
         head_to_head=pairings,

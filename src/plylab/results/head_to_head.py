@@ -1,50 +1,52 @@
 """What two agents' games against each other show, and how that changed with training."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from plylab.analysis.contrasts import games_to_detect
 from plylab.analysis.pairs import score_of
-from plylab.analysis.scores import Counts, confidence_sequence, in_elo, profile_interval
+from plylab.analysis.results import Result
 from plylab.analysis.sprt import sprt_bounds
-from plylab.core.study import BARE
+from plylab.analysis.two_players import duel
+from plylab.core.study import BARE, trains
+from plylab.results.evidence import as_results, distinct, finished_part
 from plylab.results.figures import Curve, CurvePoint, HeadToHead, Match
 from plylab.results.report import Report
 from plylab.results.standings import Standing
 from plylab.results.text import counted
 from plylab.results.wording import doubt, elo_phrase, labelled, signed, sought_elo
-from plylab.store.findings import Design, Game
+from plylab.store.findings import Design
+from plylab.store.game_rows import GameRow
 
 MOST_PAIRINGS = 300
 _CURVE_BLOCKS = 5
 
 
-def head_to_head(design: Design, report: Report) -> Iterator[HeadToHead]:
+def head_to_head(report: Report, only: str | None = None) -> Iterator[HeadToHead]:
     """In the order of the standings, each as the higher placed agent sees it."""
     places = {standing.agent: place for place, standing in enumerate(report.standings)}
-    met: dict[tuple[int, int], list[Game]] = defaultdict(list)
-    for game in design.games:
-        if game.counted or (game.phase in ("play", "test") and game.white_points is None):
-            white, black = places[game.white], places[game.black]
-            met[min(white, black), max(white, black)].append(game)
-    busiest = sorted(met, key=lambda key: (-sum(game.counted for game in met[key]), key))
+    met: dict[tuple[int, int], list[Result]] = defaultdict(list)
+    for result in report.ratings.results:
+        white, black = places[result.white], places[result.black]
+        if only in (None, result.white, result.black):
+            met[min(white, black), max(white, black)].append(result)
+    busiest = sorted(met, key=lambda key: (-len(met[key]), key))
     for first, second in sorted(busiest[:MOST_PAIRINGS]):
         agent, opponent = report.standings[first], report.standings[second]
-        if found := _pairing(agent, opponent, met[first, second], live=report.provisional):
+        if found := _pairing(agent, opponent, met[first, second], report):
             yield found
 
 
 def _pairing(
-    agent: Standing, opponent: Standing, games: Sequence[Game], *, live: bool
+    agent: Standing, opponent: Standing, results: Sequence[Result], report: Report
 ) -> HeadToHead | None:
-    counts, size = _tally(games, {agent.agent}, in_order=live)
-    if not (played := size * sum(counts)):
+    watched, live = report.ratings.watched, report.provisional
+    if (found := duel(results, [agent.agent], watched=watched)) is None:
         return None
     kind: Literal["profile", "sequence", "unpaired"]
-    kind = "sequence" if live else "profile" if size == 2 else "unpaired"
-    score = confidence_sequence(counts) if live else profile_interval(counts)
-    elo = in_elo(score, played)
+    kind = "sequence" if watched else "profile" if found.pairs else "unpaired"
+    score, elo, played, pairs = found.score, found.elo, found.games, found.pairs
     more = games_to_detect(score_of(sought_elo(elo)) - 0.5, score, played) if elo.holds(0) else None
     moving = agent.learning or opponent.learning
     sentence = (
@@ -53,35 +55,9 @@ def _pairing(
         f"a difference of {elo_phrase(elo)}{doubt(elo, more)}."
     )
     sentence = labelled(sentence, simulated=agent.simulated or opponent.simulated)
-    pairs = counts if size == 2 else None
     return HeadToHead(
         agent.agent, opponent.agent, played, pairs, kind, score, elo, moving, more, sentence
     )
-
-
-def _tally(games: Sequence[Game], side: set[str], *, in_order: bool = False) -> tuple[Counts, int]:
-    """Results by what the side scored, and the games in each: 2 if all were scheduled in pairs.
-
-    Short games end first, so `in_order` stops at the first result that is still awaited.
-    """
-    pairs: dict[object, list[Game]] = defaultdict(list)
-    for game in games:
-        pairs[game.pair, *sorted((game.white, game.black))].append(game)
-    paired = all(game.pair is not None for game in games) and all(
-        len(pair) == 2 and pair[0].white == pair[1].black for pair in pairs.values()
-    )
-    cells: Counter[int] = Counter()
-    for unit in pairs.values() if paired else ([game] for game in games):
-        if in_order and any(game.awaited for game in unit):
-            break
-        points = [
-            game.white_points if game.white in side else 1 - game.white_points
-            for game in unit
-            if game.white_points is not None
-        ]
-        if len(points) == len(unit):
-            cells[round(4 * sum(points) / len(unit))] += 1
-    return tuple(cells[cell] for cell in range(5)), 2 if paired else 1
 
 
 def match_of(design: Design, report: Report) -> Match | None:
@@ -114,11 +90,11 @@ def curves(design: Design, report: Report) -> Iterator[Curve]:
     """A study has one for each learning arm, with its repeats pooled."""
     arms: dict[str, set[str]] = defaultdict(set)
     for name, arm in design.arms.items():
-        if arm["repeat"]:
+        if trains(arm):
             arms[arm["label"]].add(name)
     for label, names in arms.items():
-        games = [game for game in _games_of(design, names) if BARE in (game.white, game.black)]
-        stages: dict[int, list[Game]] = defaultdict(list)
+        games = [game for game in _games_of(report, names) if BARE in (game.white, game.black)]
+        stages: dict[int, list[GameRow]] = defaultdict(list)
         test_round = min((game.round for game in games if game.phase == "test"), default=1)
         for game in games:
             if game.phase in ("curve", "test"):
@@ -126,31 +102,35 @@ def curves(design: Design, report: Report) -> Iterator[Curve]:
         if len(stages) > 1 and (points := tuple(_points(stages, names))):
             yield Curve(label, BARE, True, report.simulated, points)
     for standing in report.standings:
-        if standing.learning and (curve := _moving_curve(design, standing, report.simulated)):
+        if standing.learning and (curve := _moving_curve(report, standing)):
             yield curve
 
 
-def _moving_curve(design: Design, agent: Standing, simulated: bool) -> Curve | None:
-    games = list(_games_of(design, {agent.agent}))
+def _moving_curve(report: Report, agent: Standing) -> Curve | None:
+    games = _games_of(report, {agent.agent})
     # A round in progress has only some of the opponents, and the shorter games.
     unfinished = min((game.round for game in games if game.awaited), default=None)
     games = [game for game in games if unfinished is None or game.round < unfinished]
     block = -(-max((game.round for game in games), default=1) // _CURVE_BLOCKS)
-    stages: dict[int, list[Game]] = defaultdict(list)
+    stages: dict[int, list[GameRow]] = defaultdict(list)
     for game in games:
         stages[(game.round - 1) // block * block].append(game)
     if len(points := tuple(_points(stages, {agent.agent}))) < 2:
         return None
     first, *others = {name for game in games for name in (game.white, game.black)} - {agent.agent}
-    return Curve(agent.agent, None if others else first, False, simulated, points)
+    return Curve(agent.agent, None if others else first, False, report.simulated, points)
 
 
-def _games_of(design: Design, names: set[str]) -> Iterable[Game]:
-    return (game for game in design.games if game.white in names or game.black in names)
+def _games_of(report: Report, names: set[str]) -> list[GameRow]:
+    return [game for game in report.games if game.white in names or game.black in names]
 
 
-def _points(stages: dict[int, list[Game]], side: set[str]) -> Iterator[CurvePoint]:
+def _points(stages: dict[int, list[GameRow]], side: set[str]) -> Iterator[CurvePoint]:
     for trained, games in sorted(stages.items()):
-        counts, size = _tally(games, side)
-        if played := size * sum(counts):
-            yield CurvePoint(trained, played, in_elo(profile_interval(counts), played))
+        # The games of one training run rise and fall together, as those of one opening do.
+        alike = [
+            g._replace(opening=g.repeat if len(side) > 1 else g.opening)
+            for g in distinct(finished_part(games))
+        ]
+        if found := duel(list(as_results(alike)), side, watched=False):
+            yield CurvePoint(trained, found.games, found.elo)

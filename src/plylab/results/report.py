@@ -1,15 +1,19 @@
 """An experiment's standings, state and spend: what displays that refresh can afford to read."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from plylab.analysis.ratings import Estimate, Ratings
+from plylab.analysis.interval import Interval
+from plylab.analysis.ratings import Ratings
+from plylab.results.evidence import as_results, distinct, rated_games
 from plylab.results.spend import Spend, experiment_spend
-from plylab.results.standings import Crosstable, Standing, cross_tabulate, estimate_json, rank, rate
+from plylab.results.standings import Crosstable, Standing, cross_tabulate, estimate_json, rank
+from plylab.store.game_rows import GameRow
 from plylab.store.pool import Database
-from plylab.store.results import read_totals
+from plylab.store.results import Totals, read_totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +39,13 @@ class Report:
     spend: Spend
     standings: tuple[Standing, ...]  # best first
     crosstable: Crosstable
-    white_advantage: Estimate | None
+    white_advantage: Interval | None
     terminations: Mapping[str, int]  # most common first
     set_aside: tuple[SetAsideGame, ...]
     ratings: Ratings = field(compare=False, repr=False)  # for any other difference
+    games: Sequence[GameRow] = field(compare=False, repr=False)
+    games_distinct: int  # of the counted ones
+    provisional: bool  # games are still to come
 
     @property
     def cost_usd(self) -> float | None:
@@ -50,9 +57,9 @@ class Report:
         return any(standing.simulated for standing in self.standings)
 
     @property
-    def provisional(self) -> bool:
-        """Whether games are still to come. The intervals assume a number fixed in advance."""
-        return self.games_finished < self.games_scheduled
+    def games_rated(self) -> int:
+        """The finished games that the ratings rest on."""
+        return sum(result.points is not None for result in self.ratings.results)
 
     @property
     def groups(self) -> int:
@@ -72,6 +79,8 @@ class Report:
             "games_scheduled": self.games_scheduled,
             "games_active": self.games_active,
             "games_set_aside": self.games_set_aside,
+            "games_distinct": self.games_distinct,
+            "games_rated": self.games_rated,
             "total_usd": self.total_usd,
             **asdict(self.spend),
             "standings": [standing.to_json() for standing in self.standings],
@@ -88,9 +97,18 @@ class Report:
 
 async def load_report(db: Database, experiment_id: int) -> Report:
     """The experiment at one moment, even while games go on. An unknown id raises LookupError."""
-    totals = await read_totals(db, experiment_id)
+    # Fitting goes through every game, which must not hold up play or a dashboard's visitors.
+    return await asyncio.to_thread(_report, await read_totals(db, experiment_id))
+
+
+def _report(totals: Totals) -> Report:
     experiment = totals.experiment
-    ratings = rate(totals)
+    to_come = experiment["games_finished"] < experiment["games_scheduled"] or experiment["recurs"]
+    ratings = Ratings(
+        as_results(rated_games(totals.games)),
+        watched=to_come or experiment["ends_on_a_look"],
+        kin={agent["name"]: agent["label"] for agent in totals.agents},
+    )
     crosstable = cross_tabulate(totals)
     terminations: Counter[str] = Counter()
     for row in totals.outcomes:
@@ -116,4 +134,7 @@ async def load_report(db: Database, experiment_id: int) -> Report:
             for row in totals.set_aside
         ),
         ratings=ratings,
+        games=totals.games,
+        games_distinct=len(distinct(game for game in totals.games if game.counted)),
+        provisional=to_come,
     )

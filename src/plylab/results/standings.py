@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from plylab.analysis.ratings import Estimate, Meeting, Ratings, fit_ratings
+from plylab.analysis.interval import Interval
+from plylab.analysis.ratings import Ratings
 from plylab.core.rules import FORFEITS, WHITE_POINTS
 from plylab.results.spend import Spend, agent_spend
 from plylab.store.results import Totals
@@ -48,13 +49,14 @@ class Standing:
     simulated: bool
     score: Score
     forfeits: int
-    rating: Estimate | None  # above the mean of its group; None without games
+    rating: Interval | None  # above the mean of its group; None without rated games
     group: int | None  # from 1; ratings compare only within a group
     turns: int
     rejected_answers: int
     fallback_moves: int
     spend: Spend
     learning: bool = False  # it changed while it was rated, so its rating is a moving target
+    set_aside: int = 0  # games that were set aside on its turn
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -64,6 +66,7 @@ class Standing:
             "simulated": self.simulated,
             **self.score.to_json(),
             "forfeits": self.forfeits,
+            "set_aside": self.set_aside,
             **estimate_json(self.rating),
             "group": self.group,
             "learning": self.learning,
@@ -74,26 +77,13 @@ class Standing:
         }
 
 
-def estimate_json(estimate: Estimate | None) -> dict[str, float | None]:
+def estimate_json(estimate: Interval | None) -> dict[str, float | None]:
     keys = ("elo", "elo_low", "elo_high")
     if estimate is None:
         return dict.fromkeys(keys)
-    values = (estimate.elo, estimate.low, estimate.high)
+    values = (estimate.value, estimate.low, estimate.high)
     # Adding zero turns -0.0 into 0.0.
     return {key: round(value, 1) + 0.0 for key, value in zip(keys, values, strict=True)}
-
-
-def rate(totals: Totals) -> Ratings:
-    names = _names(totals)
-    return fit_ratings(
-        Meeting(
-            names[row["white_id"]],
-            names[row["black_id"]],
-            WHITE_POINTS[row["result"]] * row["games"],
-            row["games"],
-        )
-        for row in totals.outcomes
-    )
 
 
 def cross_tabulate(totals: Totals) -> Crosstable:
@@ -119,6 +109,7 @@ def rank(totals: Totals, ratings: Ratings, crosstable: Crosstable) -> tuple[Stan
     rejected = {row["agent_id"]: row["rejected"] for row in totals.turns}
     fallbacks = {row["agent_id"]: row["moves"] for row in totals.fallbacks}
     spending = {row["agent_id"]: [row] for row in totals.spending}
+    set_aside = Counter(game.set_aside_by for game in totals.games)
     forfeits: Counter[int] = Counter()
     for row in totals.outcomes:
         if row["termination"] in FORFEITS and row["result"] != "1/2-1/2":
@@ -131,7 +122,7 @@ def rank(totals: Totals, ratings: Ratings, crosstable: Crosstable) -> tuple[Stan
             player=agent["player"],
             model=agent["model"],
             simulated=agent["simulated"],
-            score=_overall(crosstable[agent["name"]].values()),
+            score=overall(crosstable[agent["name"]].values()),
             forfeits=forfeits[agent["id"]],
             rating=estimates.get(agent["name"]),
             group=groups.get(agent["name"]),
@@ -140,6 +131,7 @@ def rank(totals: Totals, ratings: Ratings, crosstable: Crosstable) -> tuple[Stan
             fallback_moves=fallbacks.get(agent["id"], 0),
             spend=agent_spend(spending.get(agent["id"], []), unmetered=agent["unmetered"]),
             learning=agent["learning"],
+            set_aside=set_aside[agent["name"]],
         )
         for agent in totals.agents
     )
@@ -150,12 +142,12 @@ def _names(totals: Totals) -> dict[int, str]:
     return {agent["id"]: agent["name"] for agent in totals.agents}
 
 
-def _overall(scores: Iterable[Score]) -> Score:
+def overall(scores: Iterable[Score]) -> Score:
     columns = zip(*((score.wins, score.draws, score.losses) for score in scores), strict=True)
     return Score(*map(sum, columns))
 
 
 def _place(standing: Standing) -> tuple[bool, int, float, float, str]:
     # Rounded, so that the last bits of a float never decide a tie.
-    elo = round(standing.rating.elo, 3) if standing.rating else 0
+    elo = round(standing.rating.value, 1) if standing.rating else 0
     return standing.group is None, standing.group or 0, -elo, -standing.score.points, standing.agent

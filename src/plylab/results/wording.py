@@ -1,9 +1,6 @@
 """Figures as they stand in sentences."""
 
-import math
-
-from plylab.analysis.interval import Interval
-from plylab.analysis.pairs import elo_of
+from plylab.analysis.interval import Interval, is_open
 from plylab.results.text import counted
 
 # An estimate near zero would ask for endless games, so the count is for at least this much.
@@ -11,18 +8,15 @@ SMALLEST_SOUGHT_ELO = 50
 
 STILL_LEARNING = "it is an average over games in which learning went on"
 
-_UNBOUNDED_ELO = elo_of(1.0)
-
 
 def signed(elo: float) -> str:
     return f"{round(elo):+}" if round(elo) else "0"
 
 
 def elo_range(elo: Interval) -> str:
-    open_below = math.isclose(elo.low, -_UNBOUNDED_ELO)
-    if math.isclose(elo.high, _UNBOUNDED_ELO):
-        return "no bound" if open_below else f"{signed(elo.low)} or more"
-    if open_below:
+    if is_open(elo.high):
+        return "no bound" if is_open(elo.low) else f"{signed(elo.low)} or more"
+    if is_open(elo.low):
         return f"{signed(elo.high)} or less"
     return f"{signed(elo.low)} to {signed(elo.high)}"
 

@@ -48,6 +48,11 @@ async def experiment_id_of(db: Database, name: str) -> int | None:
     return found
 
 
+async def stored_spec(db: Database, name: str) -> Mapping[str, Any]:
+    """The settings of the experiment with this name. Empty if there is none."""
+    return await db.fetchval("SELECT spec FROM chess.experiments WHERE name = $1", name) or {}
+
+
 async def load_experiment(db: Database, experiment_id: int) -> StoredExperiment:
     [row] = await db.fetch(
         """

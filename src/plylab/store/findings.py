@@ -1,7 +1,7 @@
-"""What findings read beyond the report's totals: the design, the games, and what they used."""
+"""What findings read beyond the report's totals: the design, and what the games used."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from asyncpg import Record
 
@@ -33,43 +33,21 @@ SELECT charged_id AS agent_id, purpose = 'learning' AS learning,
 FROM parts GROUP BY 1, 2
 """
 
-_GAMES = """
-SELECT w.name, b.name,
-       CASE WHEN status = 'finished' AND unrated IS NULL THEN
-           CASE result WHEN '1-0' THEN 1 WHEN '0-1' THEN 0 WHEN '1/2-1/2' THEN 0.5 END
-       END::float8,
-       counted, status IN ('scheduled', 'active'), phase, round, pair, repeat,
-       white_generation_id, black_generation_id
-FROM chess.games g JOIN chess.agents w ON w.id = white_id JOIN chess.agents b ON b.id = black_id
-WHERE g.experiment_id = $1 AND gate_id IS NULL AND white_id <> black_id ORDER BY number
-"""
-
-
-class Game(NamedTuple):
-    white: str
-    black: str
-    white_points: float | None  # None without a result that says something of strength
-    counted: bool
-    awaited: bool  # scheduled or in play
-    phase: str
-    round: int
-    pair: int | None
-    repeat: int | None
-    white_generation_id: int | None
-    black_generation_id: int | None
-
 
 @dataclass(frozen=True, slots=True)
 class Design:
-    """Mappings are by agent name. `games` are in scheduled order, and none is a gate's."""
+    """Mappings are by agent name."""
 
     kind: str
     spec: dict[str, Any]
     agent_specs: dict[str, dict[str, Any]]
     arms: dict[str, Arm]
-    games: list[Game]
     generation_numbers: dict[int, int]  # by id
     match: Record | None
+
+    def evolved_by(self, agent: str) -> str:
+        """The agent whose training gave this one its prompts."""
+        return self.arms[agent].get("prompts_from", agent) if agent in self.arms else agent
 
 
 async def read_design(db: Database, experiment_id: int) -> Design:
@@ -96,7 +74,6 @@ async def read_design(db: Database, experiment_id: int) -> Design:
         spec,
         {row["name"]: row["spec"] for row in agents},
         {row["name"]: row["arm"] for row in agents if row["arm"]},
-        list(map(Game._make, await rows(_GAMES))),
         {row["id"]: row["number"] for row in generations},
         matches[0] if matches else None,
     )

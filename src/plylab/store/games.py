@@ -29,6 +29,7 @@ class Game:
     epoch: int
     ucis: list[str]
     sans: list[str]
+    phase: str = "play"
 
 
 async def claim_game(db: Database, game_id: int, holder: UUID | None = None) -> Game | None:
@@ -75,6 +76,7 @@ async def load_game(db: Database, game_id: int) -> Game:
         """
         SELECT id, experiment_id, gate_id, number, round, white_id, black_id, white_generation_id,
                black_generation_id, seed, start_fen, opening_moves, result, termination, epoch,
+               phase,
                ARRAY(SELECT uci FROM chess.moves WHERE game_id = g.id ORDER BY ply) AS ucis,
                ARRAY(SELECT san FROM chess.moves WHERE game_id = g.id ORDER BY ply) AS sans
         FROM chess.games g WHERE id = $1

@@ -105,25 +105,6 @@ async def recent_games(db: Database, agent_id: int, most: int) -> list[dict[str,
     return [dict(row) for row in rows]
 
 
-async def results_in_stages(db: Database, experiment_id: int, stages: int) -> list[Record]:
-    """Counted games in equal parts of the schedule: stage, White, Black, White's points, games."""
-    return await db.fetch(
-        """
-        SELECT stage, w.name, b.name, points, games
-        FROM (SELECT stage, white_id, black_id, count(*) AS games,
-                     sum(CASE result WHEN '1-0' THEN 1 WHEN '0-1' THEN 0 ELSE 0.5 END)::float8
-                         AS points
-              FROM (SELECT white_id, black_id, result, ntile($2) OVER (ORDER BY number) AS stage
-                    FROM chess.games WHERE experiment_id = $1 AND counted) g
-              GROUP BY 1, 2, 3) s
-        JOIN chess.agents w ON w.id = white_id JOIN chess.agents b ON b.id = black_id
-        ORDER BY stage
-        """,
-        experiment_id,
-        stages,
-    )
-
-
 async def turn_times(
     db: Database, experiment_id: int, games: int
 ) -> dict[int, list[tuple[float, int]]]:

@@ -1,4 +1,4 @@
-"""What a report reads. Postgres does the counting, so few rows travel however long the run."""
+"""What a report reads: sums of the moves and calls, and a light row for each game."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -9,13 +9,17 @@ import asyncpg
 from asyncpg import Record
 
 from plylab.core.errors import BadInput
+from plylab.store.game_rows import GameRow, read_games
 from plylab.store.pool import Connection, Database
 
 _NAMES_LISTED = 10
 
 _EXPERIMENT = """
 SELECT e.name, e.total_usd, e.pause_reason, p.state,
-       p.games_scheduled, p.games_finished, p.games_active, p.games_set_aside
+       p.games_scheduled, p.games_finished, p.games_active, p.games_set_aside,
+       EXISTS (SELECT FROM chess.schedules WHERE experiment_id = e.id AND next_at IS NOT NULL)
+           AS recurs,
+       e.stopped_at IS NOT NULL OR e.spec ? 'match' AS ends_on_a_look
 FROM chess.experiments e JOIN chess.progress p ON p.experiment_id = e.id
 WHERE e.id = $1
 """
@@ -28,6 +32,7 @@ UNMETERED = """({0}.spec ->> 'command' IS NOT NULL OR {0}.experiment_id IN (
 # A study's arms are rated only once they are frozen.
 _AGENTS = f"""
 SELECT id, name, player, model, simulated, {UNMETERED.format("a")} AS unmetered,
+       coalesce(arm ->> 'label', name) AS label,
        arm IS NULL AND (spec @> '{{"evolution": true}}'
                         OR spec @> '{{"memory": true}}' AND NOT spec @> '{{"memory_frozen": true}}')
            AS learning
@@ -80,6 +85,7 @@ class Totals:
     fallbacks: list[Record]
     spending: list[Record]
     set_aside: list[Record]
+    games: list[GameRow]
 
 
 @asynccontextmanager
@@ -146,4 +152,5 @@ async def read_totals(db: Database, experiment_id: int) -> Totals:
             fallbacks=await conn.fetch(_FALLBACKS, experiment_id),
             spending=await conn.fetch(_SPENDING, experiment_id),
             set_aside=await conn.fetch(_SET_ASIDE, experiment_id),
+            games=await read_games(conn, experiment_id),
         )

@@ -54,7 +54,9 @@ def test_precision_follows_the_pairing_graph():
     assert all_play_all == pytest.approx(detectable_elo(160), abs=0.1)
     assert gauntlet == pytest.approx(detectable_elo(40), abs=0.1)
     # The squared weights sum to 5/9, and each rating has 8 * 14 games' worth of information.
-    assert study["memory"] == pytest.approx(detectable_elo(112 * 9 / 5), abs=0.1)
+    # Luck in training weighs on a layer that learns, and with shared training on no other.
+    assert study["tools"] == pytest.approx(detectable_elo(112 * 9 / 5), rel=0.2)
+    assert study["memory"] > 1.4 * study["tools"]
 
 
 @pytest.mark.parametrize(("elo1", "simulated_mean"), [(100, 60), (50, 216)])
@@ -78,7 +80,7 @@ def test_a_study_is_forecast_by_phase_with_evolution_apart():
 
     evolution = plan["evolution"]
     parts = [*plan["phases"], evolution["search"], evolution["gates"]]
-    assert {p["phase"]: p["games"]["central"] for p in plan["phases"]} == {"train": 120, "test": 56}
+    assert {p["phase"]: p["games"]["central"] for p in plan["phases"]} == {"train": 100, "test": 56}
     assert (evolution["generations"], evolution["gates_at_cap"]["games"]["central"]) == (8, 1600)
     for split in (parts, plan["agents"]):
         usd = sum(part["cost_usd"]["central"] for part in split)
@@ -223,7 +225,7 @@ def test_batches_of_a_recurring_file_run_on_across_occurrences():
 
 @pytest.mark.parametrize(("cap", "warned"), [(0.02, True), (0.2, False)])
 def test_a_cap_on_a_move_that_leaves_no_room_to_think_is_a_warning(cap, warned):
-    thinker = {"model": "anthropic/claude-sonnet-5-5", "player": "guarded"}
+    thinker = {"model": "anthropic/claude-sonnet-5-5"}
     spec = spec_of(thinker, budget={"total_usd": 9, "per_move_usd": cap})
 
     refuse_impossible_cap(spec)

@@ -12,6 +12,7 @@ from plylab.lab.forecast.samples import move_stations
 from plylab.lab.forecast.spans import CENTRAL, HIGH, Load
 from plylab.lab.forecast.work import generations_of
 from plylab.lab.openings import openings_for
+from plylab.lab.pairings import Fixture
 from plylab.lab.spec import ExperimentSpec
 from plylab.pipeline.tools.toolbox import what_is_off
 from plylab.results.text import counted, dollars
@@ -21,6 +22,7 @@ Caution = tuple[str, str]
 # A design that misses differences of this size answers little.
 _COARSE_ELO = 200
 _USEFUL_ELO = 100
+FEWEST_REPEATS = 4
 # Replies are often cut off below these many tokens.
 _ROOM_TO_ANSWER = 500
 _ROOM_TO_THINK = 4_000
@@ -101,6 +103,15 @@ def _room(spec: ExperimentSpec) -> Iterator[Caution]:
 
 
 def _answer(plan: Forecast) -> Iterator[Caution]:
+    study = plan.spec.study
+    if study and study.repeats < FEWEST_REPEATS and any(a.learns for a in plan.spec.agents):
+        yield (
+            "few_repeats",
+            "With one repeat, the answer is about those trained agents only. Remove repeats."
+            if study.repeats == 1
+            else f"With {study.repeats} repeats, luck in training can leave the intervals very "
+            "wide. Use five or more.",
+        )
     elo = plan.precision.worst()
     if elo is not None and elo <= _COARSE_ELO:
         return
@@ -121,15 +132,16 @@ def _answer(plan: Forecast) -> Iterator[Caution]:
 
 
 def _openings(spec: ExperimentSpec, book: Sequence[Opening]) -> Iterator[Caution]:
-    wanted: dict[Phase, set[int]] = {}
+    wanted: dict[Phase, list[Fixture]] = {}
     for fixture in spec.fixtures():
-        wanted.setdefault(fixture.phase, set()).add(fixture.opening)
+        wanted.setdefault(fixture.phase, []).append(fixture)
     used: set[Opening] = set()
-    for phase, places in wanted.items():
+    for phase, fixtures in wanted.items():
         part = openings_for(spec, book, phase)
-        different = {part[place % len(part)] for place in places}
+        different = {part[fixture.place_in(len(part))] for fixture in fixtures}
         used |= different
-        if len(different) == len(places):
+        places = {fixture.opening for fixture in fixtures}
+        if len(different) >= len(places):
             continue
         if spec.openings == "start":
             yield (
@@ -165,7 +177,7 @@ def _layers(spec: ExperimentSpec, env: Mapping[str, str]) -> Iterator[Caution]:
     tools = {tool for agent in spec.agents for tool in agent.tools}
     for sentence in what_is_off(spec.tools, tools, env):
         yield "tool_without_source", f"{sentence.rstrip('.')}."
-    evolving = [agent for agent in spec.agents if agent.evolution]
+    evolving = spec.evolving
     if idle := [agent.name for agent in evolving if not generations_of(spec, agent)]:
         pairs = "train_pairs" if spec.study else "pairs"
         why = (

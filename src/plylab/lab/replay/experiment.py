@@ -7,13 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from plylab.analysis.ratings import Ratings
 from plylab.core.errors import BadInput
 from plylab.core.quoting import one_line
 from plylab.lab.replay.game import Mismatch, Proofreader, replay_game
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.version import code_version
 from plylab.results.report import load_report
-from plylab.results.standings import Standing, cross_tabulate, rank, rate
+from plylab.results.standings import Standing, cross_tabulate, rank
 from plylab.store.games import Game
 from plylab.store.pool import Database
 from plylab.store.provenance import versions_of
@@ -65,7 +66,7 @@ class _Tally:
             self._rejected += journal.rejected
             self._fallbacks += journal.fallbacks
 
-    def standings(self, stored: Totals) -> tuple[Standing, ...]:
+    def standings(self, stored: Totals, ratings: Ratings) -> tuple[Standing, ...]:
         keys = ("white_id", "black_id", "result", "termination")
         rows: dict[str, Any] = {
             "outcomes": [
@@ -79,7 +80,7 @@ class _Tally:
             "fallbacks": [{"agent_id": a, "moves": n} for a, n in self._fallbacks.items()],
         }
         totals = replace(stored, **rows)
-        return rank(totals, rate(totals), cross_tabulate(totals))
+        return rank(totals, ratings, cross_tabulate(totals))
 
 
 async def replay(
@@ -106,7 +107,7 @@ async def replay(
                 tally.add(record.game, played.journal)
             progress(found.games, len(terms.game_ids))
         report = await load_report(conn, experiment_id)
-        standings = tally.standings(await read_totals(conn, experiment_id))
+        standings = tally.standings(await read_totals(conn, experiment_id), report.ratings)
     found.simulated = report.simulated
     found.standings_match = [s.to_json() for s in standings] == [
         s.to_json() for s in report.standings

@@ -143,6 +143,11 @@ class _Copy:
             self.kind = row["kind"]
             if self.kind not in ("tournament", "study", "match", "imported"):
                 raise ValueError(f"the kind {self.kind!r} is unknown")
+            # An archive that does not name its design is from when there was only this one.
+            if "pairs" in (spec := row["spec"]):
+                spec.setdefault("shared_openings", True)
+            if "study" in spec:
+                spec["study"] = {"training": "apart", "split_pairs": False} | spec["study"]
             # No experiment file can have this key, so the settings cannot be played either.
             row["spec"]["archive"] = {"kind": self.kind, "name": row["name"]}
             row.update(name=self._name, kind="imported")

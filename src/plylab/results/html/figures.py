@@ -103,7 +103,9 @@ def ratings(findings: Findings) -> list[Figure]:
     group = _comparable(findings.report.standings)
     shown = group[:_AGENTS_PLOTTED]
     rows = [
-        plots.Row(_plot_label(findings, s), r.elo, r.low, r.high) for s in shown if (r := s.rating)
+        plots.Row(_plot_label(findings, s), r.value, r.low, r.high)
+        for s in shown
+        if (r := s.rating)
     ]
     if not rows:
         return []
@@ -174,7 +176,7 @@ def cost(findings: Findings) -> list[Figure]:
         amount = (usage.usd_per_game or 0) if priced else tokens
         label = _plot_label(findings, standing)
         if rating := standing.rating:
-            points.append(plots.Point(label, amount, rating.elo, rating.low, rating.high))
+            points.append(plots.Point(label, amount, rating.value, rating.low, rating.high))
     caption = _rating_caption(findings, shown) + " The cost of learning is left out."
     if None in prices:
         caption += " Tokens stand in for dollars because a model has no price."

@@ -109,7 +109,7 @@ def standings(findings: Findings) -> list[Table]:
     for place, standing in enumerate(report.standings, 1):
         score, rating = standing.score, standing.rating
         cells = {
-            "Elo": _figure(Interval(rating.elo, rating.low, rating.high) if rating else None),
+            "Elo": _figure(rating),
             "Group": Cell(str(standing.group or "") if report.groups > 1 else ""),
             "Score": _figure(findings.agents[standing.agent].measures.score_rate, _percent),
             "Points": Cell(f"{_points(score)}/{score.games:,}"),

@@ -11,9 +11,9 @@ from plylab.results.pgn_import.games import Skipped, importable_games
 from plylab.results.pgn_import.summary import ImportSummary
 from plylab.results.pgn_import.tags import tidy
 from plylab.results.text import printable
+from plylab.store.chores import Failures
 from plylab.store.imports import ImportedGame, Importer, refresh_statistics
 from plylab.store.pool import Pool
-from plylab.store.chores import Failures
 from plylab.store.sums import sum_up_what_can_be
 
 MAX_BYTES = 200_000_000

@@ -128,7 +128,7 @@ def usage(findings: Findings) -> Iterator[RenderableType]:
             table.add_row(
                 str(place),
                 agent_name(standing),
-                signed(standing.rating.elo),
+                signed(standing.rating.value),
                 dollars(used.usd_per_game),
                 f"{used.input_tokens_per_game:,.0f}",
                 f"{used.output_tokens_per_game:,.0f}",

@@ -6,12 +6,13 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from plylab.analysis.ratings import Estimate
+from plylab.analysis.interval import Interval
 from plylab.results.report import Report
 from plylab.results.spend import spend_lines
 from plylab.results.standings import Score, Standing
 from plylab.results.terminal.tables import MOST_ROWS, agent_name, agent_table, rest
 from plylab.results.text import counted, dollars, printable, prose
+from plylab.results.wording import elo_range, signed
 
 Sections = Mapping[str, Iterable[RenderableType]]
 
@@ -75,9 +76,8 @@ def _points(score: Score) -> str:
     return f"{score.points:.1f}".removesuffix(".0")
 
 
-def _elo(estimate: Estimate) -> str:
-    elo = round(estimate.elo)
-    return f"{f'{elo:+}' if elo else 0} ±{max(1, round(estimate.margin))}"
+def _elo(elo: Interval) -> str:
+    return f"{signed(elo.value)} ({elo_range(elo)})"
 
 
 def _headline(report: Report) -> Iterator[Text]:

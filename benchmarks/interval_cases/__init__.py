@@ -1,0 +1,1 @@
+"""The simulated experiments behind benchmarks/intervals.py."""

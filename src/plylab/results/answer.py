@@ -1,0 +1,154 @@
+"""What an experiment found, in a few short sentences."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from plylab.analysis.contrasts import games_to_detect
+from plylab.analysis.interval import is_open
+from plylab.core.study import BARE
+from plylab.results.figures import Effect, HeadToHead, Match
+from plylab.results.layer_use import LayerUse
+from plylab.results.report import Report
+from plylab.results.text import counted
+from plylab.results.wording import elo_phrase, labelled, listed, sought_elo
+from plylab.store.findings import Design
+
+_MOST_LAYERS_NAMED = 3
+# Past these shares of the games, more of the same would not settle anything.
+_MANY_DUPLICATES = 0.25
+_MANY_SET_ASIDE = 0.05
+
+
+def answer_lines(
+    design: Design,
+    report: Report,
+    effects: Sequence[Effect],
+    pairings: Sequence[HeadToHead],
+    match: Match | None,
+    use: Mapping[str, LayerUse],
+) -> tuple[str, ...]:
+    """`use` is by layer. The first sentence says if the answer is simulated or provisional."""
+    if match:
+        return (match.sentence,)
+    layers = [effect for effect in effects if effect.kind == "layer"]
+    rated = sum(standing.rating is not None for standing in report.standings)
+    if not rated or (design.arms and not layers):
+        return (labelled(_too_early(design, report), simulated=report.simulated),)
+    if design.arms:
+        lines = [_of_the_study(design, report, layers), *_of_layers(report, effects, use)]
+    elif not 0 < len(layers) <= _MOST_LAYERS_NAMED:
+        lines = list(_of_the_lead(report, pairings))
+    else:
+        # Between two agents, the layer's effect is the lead.
+        lead = [next(_of_the_lead(report, pairings))] if rated > 2 else []
+        lines = [*lead, *_of_layers(report, effects, use)]
+    first = labelled(lines[0], simulated=report.simulated, provisional=report.provisional)
+    return (first, *lines[1:])
+
+
+def _too_early(design: Design, report: Report) -> str:
+    training = [game for game in report.games if game.phase == "train"]
+    if any(game.awaited for game in training):
+        done = sum(game.white_points is not None for game in training)
+        return (
+            f"The study is still training, with {done:,} of "
+            f"{counted(len(training), 'training game')} played, so there is no answer yet."
+        )
+    if design.arms:
+        return "The study's test games do not link all its arms yet, so there is no answer yet."
+    return "Too few games have a result that counts, so there is no answer."
+
+
+def _of_the_study(design: Design, report: Report, layers: Sequence[Effect]) -> str:
+    played = (
+        f"{design.agent_specs[BARE].get('model')} played {counted(report.games_rated, 'test game')}"
+    )
+    if runs := max(len(effect.repeats) for effect in layers):
+        return f"{played}, after {runs} training runs."
+    if any(arm["repeat"] for arm in design.arms.values()):
+        return f"{played}. With one training run, this is about these trained agents only."
+    return f"{played}."
+
+
+def _of_layers(
+    report: Report, effects: Sequence[Effect], use: Mapping[str, LayerUse]
+) -> Iterator[str]:
+    layers = [effect for effect in effects if effect.kind == "layer"]
+    # In a tournament, tools with engine advice are a kind of their own.
+    advised = [e for e in effects if e.kind == "engine_advice" and ": " in e.label]
+    for effect in layers + advised[: len(advised) == 1]:
+        what, _, between = effect.label.partition(": ")
+        name = f"{what[0].upper()}{what[1:]} ({between})" if between else f"The {what} layer"
+        how = use.get(effect.name)
+        acted = f" {how.acted}, and" if how else ""
+        if effect.claimed:
+            verdict = "helps" if effect.elo.value > 0 else "hurts"
+        else:
+            verdict = "shows no clear effect"
+        yield f"{name}{acted} {verdict}: {elo_phrase(effect.elo)}."
+    for effect in effects:
+        if effect.kind == "interaction" and effect.claimed:
+            both = listed(effect.name.split("+"))
+            yield f"Together, {both} differ from their sum by {elo_phrase(effect.elo)}."
+    unclear = [effect for effect in layers if not effect.claimed]
+    if by_chance := [effect.name for effect in unclear if not effect.elo.holds(0)]:
+        yield f"Among {len(layers)} comparisons, the result for {listed(by_chance)} may be chance."
+    for name in dict.fromkeys(effect.name for effect in unclear):
+        if (how := use.get(name)) and how.remedy:
+            yield f"The {name} layer hardly ever acted, so more games would not help. {how.remedy}"
+    active = [e for e in unclear if not ((how := use.get(e.name)) and how.remedy)]
+    if active:
+        yield _what_would_help(report, active)
+
+
+def _what_would_help(report: Report, unclear: Sequence[Effect]) -> str:
+    if why := _obstacle(report):
+        return why
+    names = listed(list(dict.fromkeys(effect.name for effect in unclear)))
+    if any(effect.luck_dominates for effect in unclear):
+        return f"Training runs differ widely, so settling {names} takes more repeats."
+    if more := max(effect.more_games or 0 for effect in unclear):
+        return f"Settling {names} would take about {counted(more, 'more game')}."
+    return f"More games would settle {names}."
+
+
+def _of_the_lead(report: Report, pairings: Sequence[HeadToHead]) -> Iterator[str]:
+    first, second = report.standings[:2]
+    lead = report.ratings.contrast({first.agent: 1, second.agent: -1})
+    field = sum(standing.group == first.group for standing in report.standings)
+    moving = ", while learning went on" * (first.learning or second.learning)
+    if field == 2 and (met := next((p for p in pairings if p.agent == first.agent), None)):
+        games = counted(met.games, "distinct game" if _duplicates(report) else "game")
+        yield (
+            f"{first.agent} scored {met.score.value:.0%} against {second.agent} in {games}"
+            f"{moving}, a difference of {elo_phrase(lead)}."
+        )
+        more = met.more_games
+    else:
+        where = " in the largest group that games link" * (report.groups > 1)
+        yield (
+            f"{first.agent} is rated highest of {field:,}{where}{moving}, and leads "
+            f"{second.agent} by {elo_phrase(lead)}."
+        )
+        played = sum(first.agent in r[:2] or second.agent in r[:2] for r in report.ratings.results)
+        bounded = not (is_open(lead.low) or is_open(lead.high))
+        more = games_to_detect(sought_elo(lead), lead, played) if bounded else None
+    if lead.holds(0):
+        yield "The games cannot tell that from no difference."
+        if why := _obstacle(report):
+            yield why
+        elif more:
+            sought = f"Finding {sought_elo(lead):.0f} Elo"
+            yield f"{sought} would take about {counted(more, 'more game')} by these two."
+
+
+def _duplicates(report: Report) -> int:
+    return sum(standing.score.games for standing in report.standings) // 2 - report.games_distinct
+
+
+def _obstacle(report: Report) -> str | None:
+    """The reason why more games of the same kind would not help, if there is one."""
+    if _duplicates(report) > _MANY_DUPLICATES * (_duplicates(report) + report.games_distinct):
+        return "The games repeat each other, so varied openings would help, and more games not."
+    if report.games_set_aside > _MANY_SET_ASIDE * report.games_rated:
+        return "Too many games were set aside. Mend their cause, and run again to finish them."
+    return None

@@ -1,0 +1,47 @@
+"""Chooses the games that an interval may rest on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from plylab.analysis.results import Result
+from plylab.store.game_rows import GameRow
+
+RATED_PHASES = ("play", "test")
+
+
+def rated_games(games: Sequence[GameRow]) -> list[GameRow]:
+    """The distinct games of the schedule's finished part, with those that were set aside."""
+    return distinct(finished_part([game for game in games if game.phase in RATED_PHASES]))
+
+
+def finished_part(games: Sequence[GameRow]) -> list[GameRow]:
+    """Short games end first, so a game counts only once all before it have ended.
+
+    While a model is out, its pairings stop at their own first open game and hold up no others.
+    """
+    part, stopped = [], set()
+    open_pairs = {game.pair for game in games if game.awaited} - {None}
+    for game in games:
+        players = frozenset(game[:2])
+        if game.awaited or game.pair in open_pairs:
+            if not game.held:
+                break
+            stopped.add(players)
+        elif players not in stopped and (game.white_points is not None or game.set_aside_by):
+            part.append(game)
+    return part
+
+
+def distinct(games: Iterable[GameRow]) -> list[GameRow]:
+    """A game that repeats an earlier one between the same players is no new evidence."""
+    first: dict[object, GameRow] = {}
+    for place, game in enumerate(games):
+        same = game.white, game.black, game.opening, game.course, game.white_points
+        first.setdefault(place if game.course is None else same, game)
+    return list(first.values())
+
+
+def as_results(games: Iterable[GameRow]) -> Iterator[Result]:
+    for game in games:
+        white, black = game.white, game.black
+        pair = game.pair and (game.pair, min(white, black), max(white, black))
+        yield Result(white, black, game.white_points, pair, game.opening)

@@ -1,0 +1,57 @@
+"""A short, seeded form of benchmarks/intervals.py. So few runs leave a few points to chance."""
+
+import pytest
+
+from benchmarks import intervals as bench
+from benchmarks.interval_cases.methods import Textbook
+
+SITUATIONS = {situation.name: situation for situation in bench.PLAIN + bench.HARD}
+ENOUGH = 0.88
+
+
+@pytest.mark.parametrize(
+    ("name", "runs"),
+    [
+        ("study, luck 125", 40),
+        ("mixed: stored, luck, openings vary", 40),
+        ("ten shared openings, vary by 200", 60),
+        ("identical games, idle layers", 60),
+        ("identical games from the start", 60),
+        ("losses set aside", 60),
+        ("losses set aside, five players", 30),
+        ("a player with no point", 40),
+        ("running, short wins, 8 games", 150),
+    ],
+)
+def test_intervals_cover_where_the_textbooks_do_not(name, runs):
+    ours, textbook = (
+        bench.measure(SITUATIONS[name], runs),
+        bench.measure(SITUATIONS[name], runs, Textbook),
+    )
+
+    assert min(textbook.coverage.values()) < ENOUGH <= min(ours.coverage.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("study, no draws", 1.2), ("five players, no draws", 1.2), ("two players, 90% draws", 0.6)],
+)
+def test_independent_games_cost_little_width_and_draws_save_some(name, most):
+    ours, textbook = (
+        bench.measure(SITUATIONS[name], 40),
+        bench.measure(SITUATIONS[name], 40, Textbook),
+    )
+
+    assert min(ours.coverage.values()) >= ENOUGH
+    assert ours.width <= most * textbook.width
+
+
+def test_a_study_in_which_nothing_matters_seldom_claims_anything():
+    nothing = SITUATIONS["nothing matters, luck 125"]
+
+    assert bench.measure(nothing, 60).false_claims <= 0.1
+    assert bench.measure(nothing, 60, Textbook).false_claims > 0.3
+
+
+def test_daily_looks_at_equal_agents_seldom_find_a_winner():
+    assert bench.false_winners(2, 60) <= 0.05 < bench.false_winners(2, 60, Textbook)
