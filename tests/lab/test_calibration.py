@@ -2,6 +2,7 @@ import os
 from dataclasses import replace
 
 import pytest
+from rich.console import Console
 
 from plylab.analysis.ladder import shipped_ladder
 from plylab.core.errors import BadInput
@@ -9,7 +10,7 @@ from plylab.lab import calibration
 from plylab.lab.calibration import Request, find_subject, submit_calibration
 from plylab.lab.calibration_rungs import FIRST_SPREAD
 from plylab.results.calibration import load_calibrations
-from plylab.results.terminal.calibration import describe_drift
+from plylab.results.terminal.calibration import describe_drift, render_calibrations
 from tests.support.lab import agent, experiment
 
 MOVERS = experiment(None, agent("a", "random"), agent("b", "random"))
@@ -61,7 +62,7 @@ async def test_a_learner_plays_frozen_and_what_it_learns_later_is_a_change(lab, 
 
     history = await load_calibrations(lab.pool, "pilot")
     assert [c.experiment for c in history] == [f"pilot calibration {n}" for n in (1, 2, 3)]
-    assert [c.agents[0].comparison.verdict for c in history] == ["first", "steady", "changed"]
+    assert [c.agents[0].comparison.verdict for c in history] == ["first", "inconclusive", "changed"]
     assert history[2].agents[0].comparison.changes == ["prompts", "memory"]
     assert history[2].agents[0].scores == [("random", 1, 2)]
 
@@ -104,6 +105,24 @@ async def test_another_stockfish_is_warned_of_and_recorded(lab, monkeypatch, cap
 
     [found] = await load_calibrations(lab.pool, "pilot")
     assert f"measured with Stockfish 1, and this is {found.engines[0]}," in caplog.text
+
+
+async def test_rungs_of_another_stockfish_give_no_rating_but_guide_the_next_rungs(lab, capsys):
+    await lab.submit(MOVERS)
+    await decide(lab, await start(lab, agents=["a"]), beaten=FIRST_SPREAD[:3])
+    await decide(lab, await start(lab, agents=["b"], rungs=["random"]), beaten=["random"])
+    await lab.pool.execute("UPDATE chess.calibrations SET engine = 'Stockfish 99'")
+    await decide(lab, await start(lab, agents=["a"]), beaten=[])
+
+    history = await load_calibrations(lab.pool, "pilot")
+    on_engine, on_random, later = (each.agents[0] for each in history)
+    Console(width=300).print(render_calibrations(history[:1]))
+
+    assert on_engine.rating is None
+    assert "No rating: the rungs were played by Stockfish 99" in capsys.readouterr().out
+    assert on_random.rating.low > 0
+    assert "random" not in {score.rung for score in later.scores}
+    assert (later.comparison.verdict, later.comparison.changes) == ("changed", ["Stockfish"])
 
 
 async def test_bad_requests_store_nothing_and_the_users_own_names_are_left_alone(lab):

@@ -2,12 +2,15 @@
 
 import os
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
 
-from plylab.lab import shift
+from plylab.analysis.ladder import shipped_ladder
+from plylab.lab import calibration, shift
+from plylab.lab.calibration_rungs import FIRST_SPREAD
 from plylab.lab.experiment_file import read_experiment
 from plylab.lab.timekeeper import keep_time
 
@@ -18,6 +21,8 @@ OWN_GAMES = "FROM chess.games WHERE experiment_id = 1"
 @pytest.mark.stockfish
 async def test_a_week_has_24_games_a_day_and_one_calibration_on_sunday(lab, monkeypatch):
     monkeypatch.setattr(shift, "POLL_S", 0.03)
+    ladder = replace(shipped_ladder(), rules={"openings": "start", "max_plies": 1})
+    monkeypatch.setattr(calibration, "shipped_ladder", lambda: ladder)
     # Its timetable and budgets as packaged, with the simulated model and games of one ply.
     week = read_experiment("whitepaper", budget_usd=100).spec.stored()
     week |= {"max_plies": 1, "grading": {"background": False, "depth": 1}}
@@ -45,8 +50,8 @@ async def test_a_week_has_24_games_a_day_and_one_calibration_on_sunday(lab, monk
     for board in ("Board 1", "Board 2"):
         times = sorted(game["admitted_at"] for game in games if game["board"] == board)
         assert min(later - earlier for earlier, later in pairwise(times)) == timedelta(hours=1)
-    rungs = "SELECT DISTINCT spec ->> 'depth' FROM chess.agents WHERE player = 'engine'"
-    assert [depth for (depth,) in await lab.pool.fetch(rungs)] == ["1"]
+    rungs = "SELECT substr(name, 8) FROM chess.agents WHERE name LIKE 'ladder:%'"
+    assert {rung for (rung,) in await lab.pool.fetch(rungs)} == set(FIRST_SPREAD)
     committed = await lab.pool.fetchval("SELECT committed_usd FROM chess.experiments WHERE id = 1")
     assert committed == await lab.pool.fetchval("SELECT sum(cost_usd) FROM chess.calls") > 0
     tried = "SELECT count(*) FROM chess.generations WHERE number > 0 AND state <> 'due'"

@@ -7,10 +7,9 @@ variance has two parts: the games', taken as if none were drawn, and the rungs' 
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,10 @@ from plylab.analysis.bradley_terry import LOGITS_PER_ELO, Floats
 from plylab.analysis.interval import Z_95
 
 FALSE_ALARM_RATE = 0.01
+# An agent is called steady only if its games rule out a change of this size, up or down.
+STEADY_WITHIN_ELO = 400
+# One rung has been measured 167 Elo apart under Stockfish 15.1 and 19.
+_OTHER_ENGINE_SD_ELO = 170
 
 # Keeps a clean sweep finite, and moves a gap measured over 40 games by under 1%.
 _GAP_PRIOR_SD_ELO = 1000
@@ -44,13 +47,19 @@ class Placing:
 
 @dataclass(frozen=True, slots=True)
 class Shift:
-    """Later games against earlier ones. `z` is positive if the later were stronger."""
+    """Later games against earlier ones. `z` is positive if the later were stronger.
+
+    `bounded` means that the 95% interval of the change lies within `STEADY_WITHIN_ELO` of zero.
+    """
 
     z: float
+    bounded: bool
 
     @property
     def p_value(self) -> float:
-        return 2 * NormalDist().cdf(-abs(self.z))
+        from scipy.special import ndtr
+
+        return float(2 * ndtr(-abs(self.z)))
 
     @property
     def significant(self) -> bool:
@@ -78,6 +87,17 @@ class Ladder:
     def nearest(self, elo: float, count: int) -> list[str]:
         return sorted(self.rungs, key=lambda rung: abs(self.elo_of(rung) - elo))[:count]
 
+    def holds(self, engines: Sequence[str], scores: Sequence[Score]) -> bool:
+        """True if games played with these Stockfish versions met the rungs that were measured."""
+        return set(engines) <= {self.engine} or not any(self._uses_engine(s.rung) for s in scores)
+
+    def under(self, engines: Sequence[str]) -> "Ladder":
+        """The ladder as it is known under these versions: under another, each rung may be off."""
+        if set(engines) <= {self.engine}:
+            return self
+        doubt = [_OTHER_ENGINE_SD_ELO**2 * self._uses_engine(rung) for rung in self.rungs]
+        return replace(self, covariance=self.covariance + np.diag(doubt))
+
     def place(self, scores: Sequence[Score]) -> Placing:
         """Raises ValueError when there are no games."""
         points, games = self._totals(scores)
@@ -98,15 +118,26 @@ class Ladder:
     def shift(self, earlier: Sequence[Score], later: Sequence[Score]) -> Shift:
         """Test whether one rating explains both. On the same rungs, the rungs' errors cancel."""
         before, after = self._totals(earlier), self._totals(later)
-        points, games = before[0] + after[0], before[1] + after[1]
-        if points in (0, games.sum()):
-            return Shift(0.0)
-        elo = self._best_fit(points, games)
+        if before[0] + after[0] in (0, before[1].sum() + after[1].sum()):
+            return Shift(0.0, bounded=False)
+        fall, none, rise = (self._z(before, after, way * STEADY_WITHIN_ELO) for way in (-1, 0, 1))
+        return Shift(none, bounded=fall > Z_95 and rise < -Z_95)
+
+    def _z(self, before: tuple[float, Floats], after: tuple[float, Floats], change: float) -> float:
+        """How far the later games exceed a rating that is `change` above the earlier one."""
+
+        def both(elo: float) -> float:
+            return self._surplus(elo, *before)[0] + self._surplus(elo + change, *after)[0]
+
+        elo = _root(both, *self._reach)
         _, old = self._surplus(elo, *before)
-        surplus, new = self._surplus(elo, *after)
+        surplus, new = self._surplus(elo + change, *after)
         share = new.sum() / (old.sum() + new.sum())
         variance = share * old.sum() + self._rung_variance((1 - share) * new - share * old)
-        return Shift(float(surplus / np.sqrt(variance)))
+        return float(surplus / np.sqrt(variance))
+
+    def _uses_engine(self, rung: str) -> bool:
+        return bool(self.rungs[rung]["player"] == "engine")
 
     @property
     def _reach(self) -> tuple[float, float]:
@@ -133,16 +164,21 @@ class Ladder:
 
 
 def _root(falling: Callable[[float], float], low: float, high: float) -> float:
-    while high - low > 0.01:
-        middle = (low + high) / 2
-        low, high = (middle, high) if falling(middle) > 0 else (low, middle)
-    return (low + high) / 2
+    """Where the function is zero, or else the end of the range that comes nearest."""
+    from scipy.optimize import brentq
+
+    if falling(low) <= 0:
+        return low
+    return high if falling(high) >= 0 else float(brentq(falling, low, high, xtol=0.01))
 
 
 def fit_rungs(
     names: Sequence[str], matches: Sequence[tuple[str, str, float, int]]
 ) -> tuple[Floats, Floats]:
     """Ratings, the first at 0, and their covariance, from (a, b, points of a, games)."""
+    from scipy.optimize import minimize
+    from scipy.special import expit, log_expit
+
     # The parameters are the gaps between neighbours, and a rating is the sum of those below it.
     below = np.tri(len(names), len(names) - 1, -1)
     design = LOGITS_PER_ELO * np.array(
@@ -150,15 +186,24 @@ def fit_rungs(
     )
     points, games = np.array([match[2:] for match in matches], dtype=np.float64).T
     precision = np.eye(len(names) - 1) / _GAP_PRIOR_SD_ELO**2
-    gaps = np.zeros(len(names) - 1)
-    for _ in range(200):
-        expected = 1 / (1 + np.exp(-design @ gaps))
-        hessian = design.T * (games * expected * (1 - expected)) @ design + precision
-        step = np.linalg.solve(hessian, design.T @ (points - games * expected) - precision @ gaps)
-        if np.abs(step).max() < 1e-6:
-            return below @ gaps, below @ np.linalg.inv(hessian) @ below.T
-        gaps = gaps + step * min(1, 100 / np.abs(step).max())
-    raise ArithmeticError("the rungs' ratings did not converge")
+
+    def cost(gaps: Floats) -> float:
+        logits = design @ gaps
+        fit = points @ log_expit(logits) + (games - points) @ log_expit(-logits)
+        return float(gaps @ precision @ gaps / 2 - fit)
+
+    def slope(gaps: Floats) -> Floats:
+        return np.asarray(precision @ gaps - design.T @ (points - games * expit(design @ gaps)))
+
+    def hessian(gaps: Floats) -> Floats:
+        expected = expit(design @ gaps)
+        return np.asarray(design.T * (games * expected * (1 - expected)) @ design + precision)
+
+    start = np.zeros(len(names) - 1)
+    found = minimize(cost, start, method="trust-exact", jac=slope, hess=hessian, tol=1e-7)
+    if not found.success:
+        raise ArithmeticError("the rungs' ratings did not converge")
+    return below @ found.x, below @ np.linalg.inv(hessian(found.x)) @ below.T
 
 
 @cache

@@ -139,8 +139,8 @@ async def _installed_engine(env: Mapping[str, str]) -> str:
         engine = await player.check()
     if engine != (measured := shipped_ladder().engine):
         log.warning(
-            "The ladder was measured with %s, and this is %s, so ratings may be off. "
-            "STOCKFISH_PATH chooses the program.",
+            "The ladder was measured with %s, and this is %s, so its rungs give no rating on the "
+            "ladder's scale. Drift is still checked. STOCKFISH_PATH chooses the program.",
             measured,
             engine,
         )

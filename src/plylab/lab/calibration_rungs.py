@@ -32,11 +32,12 @@ def named_rungs(names: Sequence[str]) -> list[str]:
 def choose_rungs(agents: Sequence[str], history: Sequence[Calibration]) -> list[str]:
     """Those nearest to each agent's last rating, or a spread for an agent that has none."""
     ladder = shipped_ladder()
+    # Under another Stockfish this is no rating on the scale, but near enough to choose rungs by.
     last = {
-        agent.agent: agent.rating
+        agent.agent: ladder.place(agent.scores)
         for calibration in history
         for agent in calibration.agents
-        if agent.rating and calibration.state == "finished"
+        if agent.scores and calibration.state == "finished"
     }
     wanted: list[Sequence[str]] = []
     for agent in agents:

@@ -5,7 +5,15 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from plylab.analysis.ladder import FALSE_ALARM_RATE, Ladder, Placing, Score, shipped_ladder
+from plylab.analysis.ladder import (
+    FALSE_ALARM_RATE,
+    STEADY_WITHIN_ELO,
+    Ladder,
+    Placing,
+    Score,
+    Shift,
+    shipped_ladder,
+)
 from plylab.core.secrets import without_tokens
 from plylab.memory.slice_file import content_hash
 from plylab.store.calibrations import Entrant, StoredCalibration, calibrations_of, entrants_of
@@ -18,7 +26,7 @@ RUNG_PREFIX = "ladder:"
 # These say where an agent's parts came from or how long to wait, and not how it plays.
 _INCIDENTAL = {"name", "memory_slice", "prompts_from", "timeout_s"}
 
-Verdict = Literal["first", "steady", "drift", "changed"]
+Verdict = Literal["first", "steady", "inconclusive", "drift", "changed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +34,7 @@ class Comparison:
     """One calibration against the agent's earlier ones, whose numbers are in `baseline`.
 
     `changes` names what differs. If anything does, the verdict is "changed" whatever the test says.
+    It is "inconclusive" if the games neither show a shift nor rule out a large one.
     """
 
     verdict: Verdict
@@ -37,7 +46,10 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class AgentCalibration:
-    """`rating` is None before any game, and `comparison` until the calibration is finished."""
+    """`rating` is None before any game, and if the rungs were another version of Stockfish.
+
+    `comparison` is None until the calibration is finished.
+    """
 
     agent: str
     model: str | None
@@ -79,18 +91,36 @@ class Track:
         self._ladder = ladder
         self._baseline: dict[int, Sequence[Score]] = {}
         self._makeup: Mapping[str, object] = {}
+        self._engines: set[str] = set()
 
-    def add(self, number: int, scores: Sequence[Score], makeup: Mapping[str, object]) -> Comparison:
+    def add(
+        self,
+        number: int,
+        scores: Sequence[Score],
+        makeup: Mapping[str, object],
+        engines: Sequence[str] = (),
+    ) -> Comparison:
+        """`engines` are the Stockfish versions that played the rungs."""
         comparison = Comparison("first")
         if self._baseline:
-            shift = self._ladder.shift([s for old in self._baseline.values() for s in old], scores)
+            numbers = list(self._baseline)
             changes = [part for part, value in makeup.items() if value != self._makeup[part]]
-            verdict: Verdict = "changed" if changes else "drift" if shift.significant else "steady"
-            comparison = Comparison(verdict, list(self._baseline), changes, shift.z, shift.p_value)
-        if comparison.verdict != "steady":
+            if len(self._engines.union(engines)) > 1:
+                # The rungs are other players, so there is nothing to test.
+                comparison = Comparison("changed", numbers, [*changes, "Stockfish"])
+            else:
+                earlier = [score for old in self._baseline.values() for score in old]
+                shift = self._ladder.under(engines).shift(earlier, scores)
+                verdict = "changed" if changes else _verdict(shift)
+                comparison = Comparison(verdict, numbers, changes, shift.z, shift.p_value)
+        if comparison.verdict in ("changed", "drift"):
             self._baseline = {}
-        self._baseline[number], self._makeup = scores, makeup
+        self._baseline[number], self._makeup, self._engines = scores, makeup, set(engines)
         return comparison
+
+
+def _verdict(shift: Shift) -> Verdict:
+    return "drift" if shift.significant else "steady" if shift.bounded else "inconclusive"
 
 
 async def load_calibrations(db: Database, subject: str) -> list[Calibration]:
@@ -105,11 +135,12 @@ async def load_calibrations(db: Database, subject: str) -> list[Calibration]:
             agents = []
             for entrant in await entrants_of(conn, stored.experiment_id):
                 scores = [Score(o.removeprefix(RUNG_PREFIX), p, n) for o, p, n in entrant.scores]
-                rating, comparison = ladder.place(scores) if scores else None, None
+                on_scale = scores and ladder.holds(stored.engines, scores)
+                rating, comparison = ladder.place(scores) if on_scale else None, None
                 if scores and stored.state == "finished":
                     track = tracks.setdefault(entrant.name, Track(ladder))
                     makeup = await _makeup(conn, stored, entrant)
-                    comparison = track.add(stored.number, scores, makeup)
+                    comparison = track.add(stored.number, scores, makeup, stored.engines)
                 who = (entrant.name, entrant.model, entrant.simulated)
                 agents.append(AgentCalibration(*who, scores, rating, comparison))
             which = (stored.experiment_id, stored.name, stored.number, stored.state)
@@ -135,7 +166,6 @@ async def _makeup(db: Database, stored: StoredCalibration, entrant: Entrant) -> 
             without_tokens(stored.spec["providers"].get(provider, {}).get("base_url", "")),
             stored.spec["tools"] if entrant.spec["tools"] else None,
         ),
-        "Stockfish": stored.engines,
     }
 
 
@@ -151,5 +181,6 @@ def calibrations_json(subject: str, calibrations: Sequence[Calibration]) -> dict
             "rungs": {rung: ladder.elo_of(rung) for rung in ladder.rungs},
         },
         "false_alarm_rate": FALSE_ALARM_RATE,
+        "steady_within_elo": STEADY_WITHIN_ELO,
         "calibrations": [calibration.to_json() for calibration in calibrations],
     }

@@ -7,9 +7,16 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from plylab.analysis.ladder import FALSE_ALARM_RATE, Placing, shipped_ladder
+from plylab.analysis.ladder import FALSE_ALARM_RATE, STEADY_WITHIN_ELO, Placing, shipped_ladder
 from plylab.results.calibration import AgentCalibration, Calibration, Comparison
 from plylab.results.text import printable
+
+_VERDICTS = {
+    "first": "first time",
+    "steady": "no drift seen",
+    "inconclusive": "too few games to tell",
+    "drift": "DRIFT",
+}
 
 
 def render_calibrations(calibrations: Sequence[Calibration]) -> RenderableType:
@@ -72,7 +79,7 @@ def _verdict(comparison: Comparison | None) -> str:
         return ""
     if comparison.changes:
         return f"{', '.join(comparison.changes)} changed"
-    return {"first": "first time", "steady": "no drift seen", "drift": "DRIFT"}[comparison.verdict]
+    return _VERDICTS[comparison.verdict]
 
 
 def _notes(calibration: Calibration) -> Iterator[str]:
@@ -82,10 +89,17 @@ def _notes(calibration: Calibration) -> Iterator[str]:
         if agent.rating and agent.rating.elo is None:
             fate = "won" if agent.rating.high is None else "lost"
             yield f"{_name(agent)} {fate} every game, which gives only a bound."
+        if agent.comparison and agent.comparison.verdict == "inconclusive":
+            yield (
+                f"{_name(agent)} could have moved by {STEADY_WITHIN_ELO} Elo unseen. Play more "
+                "pairs, against the rungs nearest to it."
+            )
     if any(agent.simulated for agent in calibration.agents):
         yield "Simulated agents' ratings say nothing about language models."
-    if others := [engine for engine in calibration.engines if engine != ladder.engine]:
+    if any(agent.scores and agent.rating is None for agent in calibration.agents):
+        others = [engine for engine in calibration.engines if engine != ladder.engine]
         yield (
-            f"Played with {printable(', '.join(others))}, but the rungs were measured with "
-            f"{ladder.engine}. These ratings may be off by more than their intervals."
+            f"No rating: the rungs were played by {printable(', '.join(others))}, and the scale "
+            f"holds only for {ladder.engine}, which STOCKFISH_PATH can choose. Drift is judged "
+            "only between calibrations that used one and the same version."
         )
