@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from plylab.lab.timekeeper import keep_time
 from plylab.llm.identity import are_one_model
 from plylab.results.findings import load_findings
 from plylab.store import control
@@ -250,3 +251,18 @@ async def test_a_model_whose_every_move_is_random_is_stopped_too(lab, server):
 
     assert report.state == "paused"
     assert "set-up" in report.pause_reason
+
+
+async def test_a_schedule_goes_on_for_the_others_while_one_model_waits_for_a_person(lab, server):
+    await lab.set_clock(NOON)
+    server.script = lambda seen: Status(401)
+    agents = agent("a"), agent("y", "random"), agent("z", "random")
+    await lab.submit(experiment(server, *agents, schedule={"cron": "0 0 * * *"}))
+    finished = "SELECT games_finished = $1 FROM chess.progress"
+
+    async with lab.working():
+        await lab.until(finished, 2)
+        await lab.until("SELECT count(*) FROM chess.agents WHERE hold_reason LIKE '%401%'")
+        await lab.set_clock(NOON + timedelta(days=1))
+        await keep_time(lab.pool, {})
+        await lab.until(finished, 4)

@@ -73,7 +73,7 @@ async def test_a_study_credits_the_layer_that_wins_and_no_other(field):
 
     tools, memory = found.effect("layer", "tools"), found.effect("layer", "memory")
     assert tools.method_elo.low > 0 and tools.elo.low > 0 and tools.more_games is None
-    assert memory.elo.holds(0) and "more games" in memory.sentence
+    assert memory.elo.holds(0) and "no difference" in memory.sentence
     assert tools.elo.value + memory.elo.value == pytest.approx(found.effect("total").elo.value)
     assert tools.share.holds(1) and memory.share.holds(0) and len(tools.repeats) == 5
     for kind in ("placebo", "beyond_placebo", "interaction"):

@@ -146,13 +146,15 @@ class Shift:
             return True
         progress = await experiments.progress(self._pool, self._experiment_id)
         held = await holds.held(self._pool, self._experiment_id)
+        recurs = await self._tournament.has_more_to_come()
         if held and progress.state != "finished":
-            if any(each.due for each in held):
+            free = len(self._tournament.spec.agents) - sum(len(each.agents) for each in held)
+            if any(each.due for each in held) or (recurs and free >= 2):
                 return True
             pause = Paused(" ".join(each.reason for each in held))
             pause.passing = any(each.probe_at for each in held)
             raise pause
-        if await self._tournament.has_more_to_come():
+        if recurs:
             return True
         if count := progress.games_set_aside:
             raise Paused(

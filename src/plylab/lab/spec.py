@@ -230,8 +230,10 @@ class ExperimentSpec(Table):
             return []
         own = [fixture for fixture in self.fixtures() if agent.name in fixture.names]
         games_in = Counter(f.round for f in own for _ in range(2) if f.phase in ("play", "train"))
+        # In a study, other arms may be tested with the prompts even if this agent never is.
+        last = max((fixture.round for fixture in own), default=0)
         rounds, games = [], 0
-        for number in range(1, max((fixture.round for fixture in own), default=0)):
+        for number in range(1, last + bool(self.study)):
             games += games_in[number]
             if games >= self.evolution.batch_games:
                 rounds.append(number)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from plylab.store.holds import FIRST_PROBE
 from plylab.store.pool import Connection, Database
 
 
@@ -63,13 +64,17 @@ async def set_calibration(db: Database, experiment_id: int, at: datetime | None)
 
 
 async def has_games_to_play(db: Database, experiment_id: int) -> bool:
+    """The games of a model that is out do not count, since they hold up no others."""
     query = """
         SELECT EXISTS (
             SELECT FROM chess.games
-            WHERE experiment_id = $1 AND status IN ('scheduled', 'active')
+            WHERE experiment_id = $1 AND status IN ('scheduled', 'active') AND NOT EXISTS (
+                SELECT FROM chess.agents
+                WHERE id IN (white_id, black_id) AND hold_reason <> $2
+            )
         )
     """
-    return bool(await db.fetchval(query, experiment_id))
+    return bool(await db.fetchval(query, experiment_id, FIRST_PROBE))
 
 
 async def lift_pauses(db: Database) -> None:

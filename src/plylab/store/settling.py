@@ -66,6 +66,10 @@ async def settle_unknown_calls(
             raise BadInput(
                 "Calls are in flight, so no bill can be complete. Use `plylab pause` first."
             )
+        if provider and not (calls or known):
+            raise BadInput(
+                f"It has no paid calls to a provider {provider!r}. `plylab costs` lists its models."
+            )
         if not calls:
             return Settled(0, Decimal(0), Decimal(0))
         if not known - _ROUNDING_USD <= billed_usd <= known + reserved + _ROUNDING_USD:

@@ -81,7 +81,7 @@ def test_a_study_is_forecast_by_phase_with_evolution_apart():
     evolution = plan["evolution"]
     parts = [*plan["phases"], evolution["search"], evolution["gates"]]
     assert {p["phase"]: p["games"]["central"] for p in plan["phases"]} == {"train": 100, "test": 56}
-    assert (evolution["generations"], evolution["gates_at_cap"]["games"]["central"]) == (8, 1600)
+    assert (evolution["generations"], evolution["gates_at_cap"]["games"]["central"]) == (10, 2000)
     for split in (parts, plan["agents"]):
         usd = sum(part["cost_usd"]["central"] for part in split)
         assert usd == pytest.approx(plan["cost_usd"]["central"])
