@@ -19,6 +19,7 @@ from plylab.analysis.interval import Interval
 # pipeline        pipeline                the bare pipeline with one call a move
 # engine_advice   engine advice           an agent shown evaluations with one that is not
 # tier            a model                 that model with another, with equal layers
+# combined        what differs            agents that differ in several things, all named
 # generation      the agent or arm        its newest prompts with its first, on fresh games
 EffectKind = Literal[
     "layer",

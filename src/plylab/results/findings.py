@@ -145,7 +145,9 @@ async def load_findings(
     design = without_tools(design, idle)
     agents = {}
     for standing in report.standings:
-        measures = measure(standing, sums.get(standing.agent_id, {}), usage)
+        measures = measure(
+            standing, sums.get(standing.agent_id, {}), usage, design.spec.get("max_plies", math.inf)
+        )
         left_book = measures.book_exit_ply
         agents[standing.agent] = AgentFindings(
             _layers(design.agent_specs[standing.agent], idle[standing.agent]),
