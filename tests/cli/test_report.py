@@ -30,6 +30,22 @@ async def test_report_prints_json_for_scripts_and_tables_on_any_terminal(cli, po
     assert "(sim)" in table.stdout
 
 
+async def test_figures_go_to_a_new_folder_and_a_file_in_its_place_is_refused(cli, pool, tmp_path):
+    experiment = await add_experiment(pool)
+    a, b = [await add_agent(pool, experiment, name) for name in "ab"]
+    for result in ("1-0", "0-1", "1/2-1/2"):
+        await add_game(pool, experiment, a, b, result)
+    folder = tmp_path / "paper" / "figures"
+
+    written = cli("report", "pilot", "--figures", str(folder), "--full")
+    refused = cli("report", "pilot", "--figures", str(folder / "ratings.pdf"))
+
+    assert written.returncode == 0 and "Crosstable" in written.stdout
+    assert (folder / "ratings.pdf").read_bytes().startswith(b"%PDF")
+    assert {path.suffix for path in folder.glob("standings.*")} == {".csv", ".md", ".tex"}
+    assert refused.returncode == 2 and "Give --figures a folder" in refused.stderr
+
+
 async def test_an_unknown_name_is_bad_input(cli, pool):
     await add_experiment(pool)
 

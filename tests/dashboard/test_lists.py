@@ -122,11 +122,13 @@ async def test_a_count_links_to_exactly_that_many_games(client, field):
     )
     for path in pages:
         page = (await client.get(path)).text
-        links = re.findall(r'href="(/games\?[^"]+)"[^>]*>(?:[\d½]+/)?(\d+)</a>', page)
+        # In the report, a bare number may be a rating; points out of games are a count.
+        count = r"<b>[\d.]+/(\d+)</b>" if path.startswith("experiments") else r"(\d+)"
+        links = re.findall(rf'href="(/games\?[^"]+)"[^>]*>{count}</a>', page)
         assert len(links) >= 4
-        for link, count in links:
+        for link, games in links:
             total = (await client.get("/api" + html.unescape(link))).json()["total"]
-            assert total == int(count), link
+            assert total == int(games), link
 
 
 async def test_costs_keep_kinds_of_dollars_apart_and_agree_with_the_report(client, pool, field):
@@ -194,6 +196,26 @@ async def test_a_calibration_shows_its_ratings_on_the_ladder(client, pool):
     assert even["rating"]["elo"] == pytest.approx(ladder.elo_of(list(ladder.rungs)[1]), abs=1)
     assert perfect["rating"]["elo"] is None
     assert "<b>above " in page
+
+
+async def test_an_open_end_reads_as_words_and_is_drawn_as_an_arrow_on_every_page(client, pool):
+    experiment = await add_experiment(pool)
+    winner, loser = [await add_agent(pool, experiment, name) for name in ("winner", "loser")]
+    for _ in range(6):
+        await add_game(pool, experiment, winner, loser, "1-0")
+        await add_game(pool, experiment, loser, winner, "0-1")
+
+    arrows = {
+        "": 'class="arrow"',
+        "leaderboard": 'class="arrow"',
+        f"experiments/{experiment}": 'd="M-6-5 0 0-6 5"',
+        f"compare?a={winner}&b={loser}": 'd="M-6-5 0 0-6 5"',
+        f"agents/{winner}": 'd="M-5 6 0 0 5 6"',
+    }
+    for path, arrow in arrows.items():
+        page = (await client.get(path)).text
+        assert " or more" in page and arrow in page, path
+        assert not re.search(r"[+−±](9,?999|1,?200)\b|∞", page), path
 
 
 async def test_markup_stays_text(client, pool):

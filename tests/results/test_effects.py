@@ -8,8 +8,9 @@ from rich.console import Console
 
 from plylab.lab.pairings import pairings, study_fixtures
 from plylab.lab.study import StudySpec
+from plylab.reports.layout import full_report
+from plylab.reports.render.terminal import render_terminal
 from plylab.results.findings import load_findings
-from plylab.results.terminal.findings import render_findings
 from plylab.results.wording import elo_phrase
 from tests.support import rows
 
@@ -19,7 +20,7 @@ RESULTS = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1", None: None}
 def shown(findings):
     json.dumps(findings.to_json(), allow_nan=False)
     console = Console(file=io.StringIO(), width=80)
-    console.print(render_findings(findings))
+    console.print(render_terminal(full_report(findings)))
     assert "…" not in console.file.getvalue()
     return " ".join(console.file.getvalue().split())
 
@@ -134,7 +135,7 @@ async def test_a_tournament_compares_only_agents_that_differ_in_one_thing(field)
     ]
     learners = {row["agent"] for row in found.report.to_json()["standings"] if row["learning"]}
     assert learners == {"mem", "both"}
-    assert "~: still learning" in shown(found)
+    assert "†: still learning" in shown(found)
 
 
 async def test_a_ladder_of_layers_answers_for_tools_that_include_engine_advice(field):

@@ -5,8 +5,9 @@ import re
 import pytest
 from rich.console import Console
 
+from plylab.reports.layout import full_report
+from plylab.reports.render.terminal import render_terminal
 from plylab.results.findings import load_findings
-from plylab.results.terminal.findings import render_findings
 from tests.support import rows
 
 LAYERS = {"tools": ["book", "engine"], "memory": True, "memory_placebo": True, "evolution": True}
@@ -61,8 +62,8 @@ def test_json_gives_each_figure_with_its_count_and_null_for_nothing(findings):
 
 
 def test_the_terminal_labels_the_layers_and_never_shows_a_screens_loss(findings):
-    console = Console(file=io.StringIO(), width=80)
-    console.print(render_findings(findings))
+    console = Console(file=io.StringIO(), width=160)
+    console.print(render_terminal(full_report(findings)))
 
     text = " ".join(console.file.getvalue().split())
     for said in (
@@ -71,11 +72,11 @@ def test_the_terminal_labels_the_layers_and_never_shows_a_screens_loss(findings)
         "[b]a 5 2 0 2 1",
         "[b]a 3.0 1.0",
         "1 finished game. `plylab grade pilot` catches up",
-        "[b]a 25 (1-88) -",
-        "1 debrief from the result alone",
+        "[b]a 25% (1% to 88%)",
+        "1 from the result alone",
         "[b]a 7.0",
-        "rejected; cost $0.50",
-        "10/20 against its parent. False-promotion rate: 25%",
+        "10/20 $0.50 rejected",
+        "False-promotion rate: 25%",
         "$0.50 went on evolution",
     ):
         assert said in text

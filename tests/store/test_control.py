@@ -4,9 +4,10 @@ import pytest
 
 from plylab.core.errors import BadInput
 from plylab.lab.arena import open_venue
+from plylab.reports.layout import full_report
+from plylab.reports.render.terminal import render_terminal
 from plylab.results.findings import load_findings
 from plylab.results.status import load_status
-from plylab.results.terminal.findings import render_findings
 from plylab.store import arena, control, experiments, games
 from tests.support import rows
 from tests.support.lab import agent, experiment, write_toml
@@ -70,7 +71,7 @@ async def test_a_stop_plays_out_the_pairs_begun_and_then_finishes(lab, pool, key
         ["b", "a"],
     )
     assert await control.is_stopped(pool, experiment_id)
-    assert render_findings(await load_findings(pool, experiment_id))
+    assert render_terminal(full_report(await load_findings(pool, experiment_id)))
     assert await control.stop(pool, experiment_id) == []
 
 

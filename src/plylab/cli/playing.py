@@ -12,8 +12,9 @@ from plylab.cli.progress import showing_progress
 from plylab.core.errors import Paused
 from plylab.lab.stopping import Stop
 from plylab.lab.worker import start_worker
+from plylab.reports.layout import summary
+from plylab.reports.render.terminal import render_terminal
 from plylab.results.findings import load_findings
-from plylab.results.terminal.findings import render_findings
 from plylab.store.experiments import Progress
 from plylab.store.pool import Pool
 
@@ -21,7 +22,7 @@ from plylab.store.pool import Pool
 async def play(pool: Pool, experiment_id: int, stop: Stop) -> None:
     """Play with a progress display, then print the report. Returns only if it is finished."""
     progress = await work_in_view(pool, experiment_id, stop)
-    show(render_findings(await load_findings(pool, experiment_id)))
+    show(render_terminal(summary(await load_findings(pool, experiment_id))))
     raise_if_paused(progress)
 
 

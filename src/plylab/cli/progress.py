@@ -11,8 +11,9 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from plylab.cli.console import stderr
+from plylab.reports.render.terminal import render_table
+from plylab.reports.result_tables import standings
 from plylab.results.report import Report, load_report
-from plylab.results.terminal.report import standings_table
 from plylab.results.text import dollars, roughly
 from plylab.store.games import count_plies
 from plylab.store.pool import OUTAGES, Pool
@@ -20,6 +21,7 @@ from plylab.store.pool import OUTAGES, Pool
 REFRESH_S = 1
 # Without a terminal the output is a log, which gets a line at most this often.
 LOG_EVERY_S = 15
+ROWS_SHOWN = 12  # so that the display fits a small window
 
 
 def status_line(report: Report, plies: int, finished_here: int, elapsed_s: float) -> str:
@@ -52,7 +54,8 @@ async def _follow(pool: Pool, experiment_id: int, live: Live | None) -> None:
             )
             if live:
                 bar = ProgressBar(report.games_scheduled, report.games_finished, width=40)
-                live.update(Group(standings_table(report), Text(line), bar), refresh=True)
+                table = render_table(standings(report), ROWS_SHOWN)
+                live.update(Group(table, Text(line), bar), refresh=True)
             elif line != logged:
                 stderr().print(logged := line, soft_wrap=True)
         # A large experiment's report takes longer, and must stay a small share of the load.

@@ -39,7 +39,7 @@ def show_lineage(name: NameArgument, agent: Agent = None, number: Number = None)
         show(*render_generation(numbered(only_lineage(generations, agent), number)))
         return
     for lineage in lineages(generations, agent):
-        show(*render_lineage(lineage, reasoning=True), "")
+        show(*render_lineage(lineage), "")
 
 
 @command.command()

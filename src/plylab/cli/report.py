@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,10 @@ from plylab.cli.database import on_experiment
 from plylab.cli.options import JsonOption, NameArgument
 from plylab.cli.output import destination, show
 from plylab.core.errors import BadInput
+from plylab.results.text import counted, printable
+
+if TYPE_CHECKING:
+    from plylab.reports.document import Document
 
 _FORMATS = {".html": "html", ".htm": "html", ".json": "json"}
 
@@ -18,6 +22,16 @@ def command(
     name: NameArgument,
     file: Annotated[
         Path | None, typer.Argument(help="With --html, the same as --output.", metavar="PAGE.html")
+    ] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Show every table, the method and the limits.")
+    ] = False,
+    figures: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Write each figure as SVG and PDF, and each table as CSV, Markdown and LaTeX.",
+        ),
     ] = None,
     as_json: JsonOption = False,
     as_html: Annotated[
@@ -30,8 +44,9 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Show an experiment's standings, ratings, move quality, layers and cost."""
+    """Show what an experiment found: the answer, effects, standings and cost."""
 
+    from plylab.reports.layout import full_report, summary
     from plylab.results.findings import load_findings
 
     if file is not None:
@@ -44,20 +59,43 @@ def command(
         output = file
     form = _format(as_json, as_html, output)
     findings = on_experiment(name, load_findings)
+    if figures is not None:
+        _write_figures(full_report(findings), figures)
+        if form == "terminal" and not full:
+            return
     if form == "terminal":
-        from plylab.results.terminal.findings import render_findings
+        from plylab.reports.render.terminal import render_terminal
 
-        show(render_findings(findings))
+        show(render_terminal(full_report(findings) if full else summary(findings)))
         return
     if form == "html":
-        from plylab.results.html.page import render_html
+        from plylab.reports.render.html import render_page
 
-        text = render_html(findings)
+        text = render_page(full_report(findings, quote_files=True))
     else:
         text = json.dumps(findings.to_json(), indent=2, allow_nan=False) + "\n"
     with destination(output) as out:
         out.write(text.encode())
         out.flush()
+
+
+def _write_figures(document: "Document", folder: Path) -> None:
+    from plylab.cli.console import stderr
+    from plylab.reports.paper import paper_files
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        files = dict(paper_files(document))
+        for name, contents in files.items():
+            (folder / name).write_bytes(contents)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot write to {str(error.filename or folder)!r}: {error.strerror}. "
+            "Give --figures a folder that you can write to."
+        ) from error
+    drawn, tables = (sum(name.endswith(suffix) for name in files) for suffix in (".svg", ".csv"))
+    wrote = f"{counted(drawn, 'figure')} and {counted(tables, 'table')}"
+    stderr().print(f"Wrote {wrote} to {printable(str(folder))}.", soft_wrap=True)
 
 
 def _format(as_json: bool, as_html: bool, output: Path | None) -> str:

@@ -24,6 +24,7 @@ from plylab.dashboard.request_sizes import body_within
 from plylab.dashboard.site import Site, site_of
 from plylab.dashboard.visitors import without_addresses
 from plylab.results.report import Report, load_report
+from plylab.results.wording import elo_range, signed
 from plylab.store import live
 from plylab.store.feed import UNAVAILABLE
 
@@ -194,8 +195,7 @@ def _in_words(report: Report) -> list[str]:
         line = f"- {each.agent}{' (simulated)' if each.simulated else ''}: "
         line += f"{score.points:g}/{score.games}"
         if rating:
-            elo, low, high = (round(value) for value in (rating.value, rating.low, rating.high))
-            line += f", Elo {elo:+d} ({low:+d} to {high:+d})"
+            line += f", Elo {signed(rating.value)} ({elo_range(rating)})"
             line += f" within group {each.group}" if report.groups > 1 else ""
         lines.append(line)
     if report.provisional:

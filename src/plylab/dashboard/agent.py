@@ -31,9 +31,10 @@ from plylab.dashboard.field import (
 )
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import number_parameter, site_of, whole_number
-from plylab.results import plots
+from plylab.reports import plots
+from plylab.reports.document import Figure
+from plylab.reports.figures import curves
 from plylab.results.figures import Curve
-from plylab.results.html import figures as html_figures
 from plylab.results.standings import Score
 from plylab.store import profiles
 from plylab.store.live import Row
@@ -85,22 +86,18 @@ def _with_colour(results: dict[tuple[str, str], int], colour: str) -> Row:
     return score.to_json() | {"score": asdict(profile_interval(counts)) if score.games else None}
 
 
-def _figures(field: Field, agent: Row) -> list[html_figures.Figure]:
+def _figures(field: Field, agent: Row) -> list[Figure]:
     own = replace(field.findings, curves=_curves(field, agent["name"]))
-    figures = html_figures.curves(own)
+    figures = curves(own)
     if history := agent["rating_history"]:
         readings = [plots.Reading(p["games"], p["value"], p["low"], p["high"]) for p in history]
-        svg = plots.line_chart(
-            [plots.Series(agent["name"], readings)],
-            title="Rating history",
-            x_label="Its rated games",
-            y_label="Elo above the mean",
-        )
+        series = [plots.Series(agent["name"], readings)]
+        chart = plots.Lines(series, "Its rated games", "Elo above the mean")
         caption = (
             "Each point rates all the experiment's games up to there, and shading spans its 95% "
             "interval. The line shows the estimate settling, and is no measure of learning."
         )
-        figures.insert(0, html_figures.Figure("Rating history", svg, caption, agent["simulated"]))
+        figures.insert(0, Figure("history", "Rating history", chart, caption, agent["simulated"]))
     return figures
 
 

@@ -19,7 +19,7 @@ from plylab.dashboard.headers import with_headers
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import Site, site_of
 from plylab.llm.catalogue import CatalogueUnavailable
-from plylab.results import plots
+from plylab.reports import plots
 from plylab.store.feed import UNAVAILABLE, newest_event_id
 
 

@@ -1,13 +1,11 @@
 """Two agents side by side, and what the games can and cannot say about which is stronger."""
 
-import math
 from dataclasses import asdict
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from plylab.analysis.pairs import elo_of
 from plylab.dashboard.api import TEXT, Parameter, api_route, integer, many, nullable, one_of, record
 from plylab.dashboard.field import (
     AGENT,
@@ -20,7 +18,7 @@ from plylab.dashboard.field import (
 )
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import number_parameter, site_of
-from plylab.results import plots
+from plylab.reports import plots
 from plylab.results.wording import labelled
 from plylab.store import profiles
 from plylab.store.live import Row
@@ -96,22 +94,13 @@ async def _page(request: Request) -> Response:
     estimate = comparison["head_to_head"] and comparison["head_to_head"]["estimate"]
     rows = []
     if estimate:
-        rows.append(plots.Row("Against each other", *_open_ended(estimate["elo"])))
+        rows.append(plots.Row("Against each other", **estimate["elo"]))
     if gap := comparison["rating_gap"]:
         rows.append(plots.Row("From all games", gap["value"], gap["low"], gap["high"], 2))
     plot = rows and plots.forest_plot(
         rows, title="Difference in Elo", x_label=f"Elo lead of {comparison['a']['name']}"
     )
     return render(request, "compare.html", comparison | {"plot": plot, "timed": TIMED_GAMES})
-
-
-def _open_ended(elo: Row) -> tuple[float, float, float]:
-    """An end that stands for no bound becomes infinite, which a plot draws as an arrow."""
-    low, high = (
-        end * math.inf if math.isclose(abs(end), elo_of(1.0)) else end
-        for end in (elo["low"], elo["high"])
-    )
-    return elo["value"], low, high
 
 
 async def _json(request: Request) -> Response:

@@ -6,9 +6,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from plylab.results.html.figures import Figure
-from plylab.results.plots import svg
-from plylab.results.plots.axes import Format, compact, linear_axis
+from plylab.reports.plots import Drawing, svg
+from plylab.reports.plots.axes import Format, compact, linear_axis
 from plylab.results.text import counted, dollars
 
 _FEWEST_DAYS, _MOST_DAYS = 14, 60
@@ -17,7 +16,7 @@ _TOP, _BOTTOM = 20, 150
 Day = Mapping[str, Any]
 
 
-def daily_figure(days: Sequence[Day]) -> Figure | None:
+def daily_figure(days: Sequence[Day]) -> Drawing | None:
     """Dollars, or tokens when no day has any. None without calls."""
     if not days:
         return None
@@ -43,7 +42,7 @@ def daily_figure(days: Sequence[Day]) -> Figure | None:
     if len(shown) < len(days):
         caption += f" Only the last {span} days are drawn."
     drawn = _columns(dates, amounts, title, parts, write, unit)
-    return Figure(title, drawn, caption, any(day["simulated"] for day in shown.values()))
+    return Drawing(title, drawn, caption, any(day["simulated"] for day in shown.values()))
 
 
 def _columns(

@@ -15,7 +15,7 @@ from plylab.dashboard.cache import cached
 from plylab.dashboard.cost_plot import daily_figure
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import Site, experiment_parameter, site_of
-from plylab.results.html.figures import Figure
+from plylab.reports.plots import Drawing
 from plylab.results.spend import agent_spend, experiment_spend
 from plylab.store.costs import experiment_of_agent, read_costs
 from plylab.store.pool import Pool
@@ -26,7 +26,7 @@ ROWS_SHOWN = 60
 
 class Costs(NamedTuple):
     figures: dict[str, Any]
-    plot: Figure | None  # of each day
+    plot: Drawing | None  # of each day
 
 
 async def _load(pool: Pool, experiment_id: int | None, agent_id: int | None) -> Costs:

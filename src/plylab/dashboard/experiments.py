@@ -23,21 +23,20 @@ from plylab.dashboard.api import (
     record,
 )
 from plylab.dashboard.cache import cached, cached_findings
-from plylab.dashboard.pages import render
+from plylab.dashboard.pages import link_maker, render
 from plylab.dashboard.site import number_parameter, site_of, whole_number
 from plylab.dashboard.visitors import without_addresses
+from plylab.reports.layout import full_report
+from plylab.reports.render.html import render_sections
 from plylab.results.calibration import load_calibrations
 from plylab.results.export import export_pgn
 from plylab.results.findings import Findings
-from plylab.results.html import figures as html_figures
-from plylab.results.html import tables as html_tables
-from plylab.results.spend import spend_lines
 from plylab.store import experiment_list, live
 from plylab.store.pool import Database
 from plylab.store.results import snapshot
 
 PAGE = 50
-ROWS_SHOWN = 24
+ROWS_SHOWN = 32
 MOST_PGN_GAMES = 20_000  # the file is held in memory
 PGN = "application/x-chess-pgn"
 
@@ -118,17 +117,13 @@ async def experiment_json(request: Request) -> Response:
 
 async def experiment_page(request: Request) -> Response:
     experiment, findings = await _experiment(request)
-    report = findings.report
+    report, document = findings.report, full_report(findings)
     values = {
         "experiment": experiment,
-        "findings": findings,
+        "document": document,
         "report": report,
-        "figures": html_figures,
-        "tables": html_tables,
-        "by_label": {html_figures.agent_label(each): each for each in report.standings},
+        "sections": render_sections(document, link_maker(request), ROWS_SHOWN),
         "by_name": {each.agent: each for each in report.standings},
-        "spend": list(spend_lines(report.spend, report.total_usd)),
-        "rows_shown": ROWS_SHOWN,
         "has_pgn": 0 < experiment["games_finished"] <= MOST_PGN_GAMES,
     }
     return render(request, "experiment.html", values)

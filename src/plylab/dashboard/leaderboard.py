@@ -17,7 +17,7 @@ from plylab.dashboard.api import (
     record,
 )
 from plylab.dashboard.field import AGENT, TIMED_GAMES, load_field
-from plylab.dashboard.pages import render
+from plylab.dashboard.pages import reach, render
 from plylab.dashboard.site import experiment_parameter, number_parameter, site_of
 from plylab.store import live
 from plylab.store.live import Row
@@ -79,7 +79,7 @@ async def _load(request: Request) -> Row:
         return board | {"experiment": None, "agents": [], "pages": 1}
     field = await load_field(site, chosen or experiments[0]["id"])
     report, agents = field.findings.report, _in_order(list(field.agents.values()), sort, order)
-    ends = [a["rating"][end] for a in agents if a["rating"] for end in ("low", "high")]
+    ends = [a["rating"][end] for a in agents if a["rating"] for end in ("value", "low", "high")]
     return board | {
         "experiment": {
             "id": field.experiment_id,
@@ -91,7 +91,7 @@ async def _load(request: Request) -> Row:
             "agents": len(agents),
             "rated_games": sum(agent["games"] for agent in agents) // 2,
             "games_ungraded": field.findings.games_ungraded,
-            "rating_reach": max(map(abs, ends), default=0),
+            "rating_reach": reach(ends),
         },
         "agents": agents[(page - 1) * PAGE : page * PAGE],
         "pages": max(1, -(-len(agents) // PAGE)),

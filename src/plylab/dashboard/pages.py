@@ -1,6 +1,6 @@
 """Turns templates into pages. Every value is escaped, so text stays text."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -9,7 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from plylab.analysis.interval import Interval, is_open
 from plylab.dashboard.site import site_of
+from plylab.results import wording
 from plylab.results.text import counted, dollars
 
 UNKNOWN = "–"
@@ -19,6 +21,15 @@ def signed(elo: float | None) -> str:
     if elo is None:
         return UNKNOWN
     return f"{round(elo):+d}".replace("-", "−") if round(elo) else "0"
+
+
+def elo_range(low: float, high: float) -> str:
+    return wording.elo_range(Interval(0, low, high)).replace("-", "−")
+
+
+def reach(figures: Iterable[float]) -> float:
+    """How far from zero a scale must go to show these figures in Elo, open ends aside."""
+    return max((abs(each) for each in figures if not is_open(each)), default=0)
 
 
 def number(value: float | None, places: int = 0) -> str:
@@ -61,14 +72,26 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_FILTERS = (counted, dollars, duration, moment, number, percent, signed, words)
+_FILTERS = (counted, dollars, duration, moment, number, percent, reach, signed, words)
 _TEMPLATES.filters.update({each.__name__: each for each in _FILTERS})
+_TEMPLATES.globals.update(elo_range=elo_range, is_open=is_open)
 
 
 def compile_templates() -> None:
     """Otherwise a page's first visitor waits for its own."""
     for name in _TEMPLATES.list_templates():
         _TEMPLATES.get_template(name)
+
+
+def link_maker(request: Request) -> Callable[..., str]:
+    """`url("/games", agent=3, status=None)` is a link under the base path, less empty values."""
+    base = site_of(request).base_path
+
+    def url(path: str, /, **parameters: object) -> str:
+        query = urlencode({k: v for k, v in parameters.items() if v not in (None, "")})
+        return f"{base}{path}{'?' if query else ''}{query}"
+
+    return url
 
 
 def render(
@@ -78,21 +101,13 @@ def render(
     status: int = 200,
     headers: Mapping[str, str] | None = None,
 ) -> HTMLResponse:
-    """Besides `values`, a template has `base`, `here` (the path below it), `query` and `url`.
-
-    `url("/games", agent=3, status=None)` is a link under the base path, less empty parameters.
-    """
+    """Besides `values`, a template has `base`, `here` (the path below it), `query` and `url`."""
     base = site_of(request).base_path
-
-    def url(path: str, /, **parameters: object) -> str:
-        query = urlencode({k: v for k, v in parameters.items() if v not in (None, "")})
-        return f"{base}{path}{'?' if query else ''}{query}"
-
     common = {
         "base": base,
         "here": request.url.path.removeprefix(base),
         "query": request.query_params,
-        "url": url,
+        "url": link_maker(request),
         "piece_sets": site_of(request).piece_sets,
     }
     page = _TEMPLATES.get_template(template).render({**common, **values})

@@ -7,10 +7,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from plylab.dashboard.arena.lobby import leaderboard, offer, queue
-from plylab.dashboard.pages import render
+from plylab.dashboard.pages import reach, render
 from plylab.dashboard.site import site_of
-from plylab.results import plots
-from plylab.results.html.figures import Figure
+from plylab.reports import plots
+from plylab.reports.plots import Drawing
 from plylab.store.live import Row
 
 PLAYERS_PLOTTED = 4
@@ -19,18 +19,18 @@ PLAYERS_PLOTTED = 4
 async def arena_page(request: Request) -> Response:
     site = site_of(request)
     table = await leaderboard(site)
-    ends = [abs(each[end]) for each in table["players"] for end in ("elo_low", "elo_high")]
+    ends = [each[end] for each in table["players"] for end in ("elo", "elo_low", "elo_high")]
     values = {
         "offer": await offer(site),
         "queue": await queue(site),
         "leaderboard": table,
-        "reach": max(ends, default=0),
+        "reach": reach(ends),
         "history": _history(table["players"]),
     }
     return render(request, "arena.html", values)
 
 
-def _history(players: list[Row]) -> Figure | None:
+def _history(players: list[Row]) -> Drawing | None:
     """The busiest players of the largest group, since ratings compare only within one."""
     if not players:
         return None
@@ -54,7 +54,7 @@ def _history(players: list[Row]) -> Figure | None:
     caption = "Each point is a fit to all the games up to then. Shading spans its 95% interval."
     if len(shown) < len(players):
         caption += f" These are the {len(shown)} busiest players of the largest group."
-    return Figure(title, svg, caption, any(each["simulated"] for each in shown))
+    return Drawing(title, svg, caption, any(each["simulated"] for each in shown))
 
 
 ROUTES = [Route("/arena", arena_page)]

@@ -15,18 +15,18 @@ from plylab.results.text import counted, dollars, printable, prose
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def render_lineage(lineage: Sequence[Generation], *, reasoning: bool) -> Iterator[RenderableType]:
+def render_lineage(lineage: Sequence[Generation]) -> Iterator[RenderableType]:
     """One agent's verdicts, oldest first."""
     yield Text.assemble(_agent(lineage[0]), f" plays generation {in_play(lineage).number}.")
     for generation in lineage:
         if generation.state != "initial":
-            yield from _verdict(generation, reasoning)
+            yield from _verdict(generation)
 
 
 def render_generation(generation: Generation) -> Iterator[RenderableType]:
     """Its verdict, what was proposed for it, and its prompts in full."""
     yield _agent(generation)
-    yield from _verdict(generation, reasoning=True)
+    yield from _verdict(generation)
     if screen := generation.screen:
         positions = counted(screen["held_out_positions"], "held-out position")
         yield _indented(
@@ -65,7 +65,7 @@ def _agent(generation: Generation) -> Text:
     return Text.assemble((printable(generation.agent), "bold"), (labels, "yellow"))
 
 
-def _verdict(generation: Generation, reasoning: bool) -> Iterator[RenderableType]:
+def _verdict(generation: Generation) -> Iterator[RenderableType]:
     parent = "" if generation.parent is None else f", from {generation.parent}"
     cost = f"; cost {dollars(generation.cost_usd)} for {counted(generation.calls, 'call')}"
     yield Text(
@@ -84,7 +84,7 @@ def _verdict(generation: Generation, reasoning: bool) -> Iterator[RenderableType
         yield _indented(f"{counted(generation.games_set_aside, 'gate game')} set aside.")
     if generation.detail:
         yield _indented(prose(generation.detail))
-    if reasoning and generation.reasoning:
+    if generation.reasoning:
         yield _indented(f"The proposer's reasoning: {_paragraphs(generation.reasoning)}")
 
 

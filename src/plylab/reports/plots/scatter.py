@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from plylab.results.plots import svg
-from plylab.results.plots.axes import (
+from plylab.reports.plots import svg
+from plylab.reports.plots.axes import (
     AXES_END,
     BOTTOM,
     LEFT,
@@ -16,7 +16,9 @@ from plylab.results.plots.axes import (
     amount_axis,
     compact,
     draw_axes,
-    linear_axis,
+    elo_axis,
+    place_end,
+    upright_arrows,
     with_interval,
 )
 
@@ -44,15 +46,16 @@ def scatter_plot(
     if not points:
         return svg.nothing(title)
     x_axis = amount_axis(point.x for point in points)
-    y_axis = linear_axis((v for p in points for v in (p.low, p.value, p.high)), whole=True)
+    y_axis = elo_axis(points)
     places = [(x_axis.place(p.x, LEFT, RIGHT), y_axis.place(p.value, BOTTOM, TOP)) for p in points]
     taken: list[_Box] = [(x, -6, 6, y) for x, y in places]
     whiskers, marks, unlabelled, hints = [], [], [], []
     for index, (point, (x, y)) in enumerate(zip(points, places, strict=True)):
         figures = with_interval(point.value, point.low, point.high)
         hints.append(f"{point.label} at {write_x(point.x)}: {figures}")
-        low, high = (y_axis.place(end, BOTTOM, TOP) for end in (point.low, point.high))
-        whiskers.append(svg.coloured(index, hints[-1], svg.line("plot-whisker", x, low, x, high)))
+        low, high = (place_end(y_axis, end, BOTTOM, TOP) for end in (point.low, point.high))
+        whisker = svg.line("plot-whisker", x, low, x, high)
+        whiskers.append(svg.coloured(index, hints[-1], whisker, *upright_arrows(point, x)))
         label = _label(point.label, x, y, taken) if len(points) <= _LABELLED_AT_MOST else []
         if not label:
             unlabelled.append((index, point.label))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from plylab.results.plots import svg
-from plylab.results.plots.axes import Format, compact
+from plylab.reports.plots import svg
+from plylab.reports.plots.axes import Format, compact
 
 
 @dataclass(frozen=True, slots=True)

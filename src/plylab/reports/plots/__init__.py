@@ -6,18 +6,26 @@ Horizontal positions are percentages and the rest is in pixels, so a plot fills 
 
 from importlib.resources import files
 
-from plylab.results.plots.bars import Bar, bar_chart
-from plylab.results.plots.forest import Row, forest_plot
-from plylab.results.plots.lines import Reading, Series, line_chart
-from plylab.results.plots.scatter import Point, scatter_plot
+from plylab.reports.plots.bars import Bar, bar_chart
+from plylab.reports.plots.charts import Bars, Chart, Drawing, Forest, Lines, Scatter, draw
+from plylab.reports.plots.forest import Row, forest_plot
+from plylab.reports.plots.lines import Reading, Series, line_chart
+from plylab.reports.plots.scatter import Point, scatter_plot
 
 __all__ = [
     "Bar",
+    "Bars",
+    "Chart",
+    "Drawing",
+    "Forest",
+    "Lines",
     "Point",
     "Reading",
     "Row",
+    "Scatter",
     "Series",
     "bar_chart",
+    "draw",
     "forest_plot",
     "line_chart",
     "scatter_plot",

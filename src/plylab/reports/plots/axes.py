@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 from markupsafe import Markup
 
-from plylab.results.plots.svg import NARROWEST, line, shorten, text
+from plylab.analysis.interval import Interval, is_open
+from plylab.reports.plots.svg import NARROWEST, at, line, shorten, tag, text
+from plylab.results import wording
 
 Format = Callable[[float], str]
 
@@ -15,10 +18,19 @@ LEFT, RIGHT, TOP, BOTTOM = 0.14, 0.95, 32, 282
 AXES_END = BOTTOM + 42
 
 
-def signed(value: float) -> str:
-    if math.isinf(value):
-        return "+∞" if value > 0 else "−∞"
-    return f"{round(value):+,}".replace("-", "−") if round(value) else "0"
+class Estimate(Protocol):
+    """A figure in Elo with its interval, either end of which may be open."""
+
+    @property
+    def value(self) -> float: ...
+    @property
+    def low(self) -> float: ...
+    @property
+    def high(self) -> float: ...
+
+
+def signed(elo: float) -> str:
+    return wording.signed(elo).replace("-", "−")
 
 
 def compact(value: float) -> str:
@@ -28,8 +40,8 @@ def compact(value: float) -> str:
     return f"{float(f'{value:.4g}'):.10f}".rstrip("0").rstrip(".").replace("-", "−")
 
 
-def with_interval(value: float, low: float, high: float, write: Format = signed) -> str:
-    return f"{write(value)} ({write(low)} to {write(high)})"
+def with_interval(value: float, low: float, high: float) -> str:
+    return f"{signed(value)} ({wording.elo_range(Interval(value, low, high))})".replace("-", "−")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +73,22 @@ def linear_axis(values: Iterable[float], *, whole: bool = False) -> Axis:
     return Axis(tuple(step * index for index in range(first, max(last, first + 1) + 1)))
 
 
+def elo_axis(estimates: Iterable[Estimate]) -> Axis:
+    """An axis that spans every bound, with room for an arrow beyond it where an end is open."""
+    shown = list(estimates)
+    ends = [end for each in shown for end in (each.low, each.high)]
+    bounds = [0, *(each.value for each in shown), *(end for end in ends if not is_open(end))]
+    room = max(50, (max(bounds) - min(bounds)) / 8)
+    beyond = [max(bounds) + room if end > 0 else min(bounds) - room for end in ends if is_open(end)]
+    return linear_axis([*bounds, *beyond], whole=True)
+
+
+def upright_arrows(estimate: Estimate, x: float) -> list[Markup]:
+    """An arrowhead at the edge of the drawing area for each open end."""
+    ends = (estimate.low, BOTTOM, "M-5-6 0 0 5-6"), (estimate.high, TOP, "M-5 6 0 0 5 6")
+    return [at(x, y, tag("path", "plot-interval", d=d)) for end, y, d in ends if is_open(end)]
+
+
 def amount_axis(values: Iterable[float]) -> Axis:
     """Logarithmic when the amounts are all positive and differ more than twentyfold."""
     amounts = sorted(values)
@@ -69,6 +97,11 @@ def amount_axis(values: Iterable[float]) -> Axis:
     first, last = math.floor(math.log10(amounts[0])), math.ceil(math.log10(amounts[-1]))
     stride = math.ceil((last - first) / 4)
     return Axis(tuple(10.0**power for power in range(first, last + stride, stride)), log=True)
+
+
+def place_end(axis: Axis, end: float, start: float, stop: float) -> float:
+    """Where an end of an interval in Elo lies. An open one lies at the edge."""
+    return axis.place(end * math.inf if is_open(end) else end, start, stop)
 
 
 def draw_axes(x: Axis, y: Axis, x_label: str, y_label: str, write_x: Format) -> list[Markup]:

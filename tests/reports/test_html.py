@@ -5,16 +5,21 @@ from html import unescape
 import pytest
 
 from plylab.analysis.interval import Interval
+from plylab.reports import figures
+from plylab.reports.layout import full_report
+from plylab.reports.render.html import render_page
 from plylab.results.figures import Curve, CurvePoint, Effect, Match, Usage
 from plylab.results.findings import load_findings
-from plylab.results.html import figures as html_figures
-from plylab.results.html.page import render_html
 from plylab.results.provenance import AgentProvenance, Provenance
 from tests.support import rows
 from tests.support.browser import open_page
 
 HOSTILE = '"></title></svg><img src=x onerror=alert(1)>{{7*7}}'
 ELO = Interval(120, -30, 270)
+
+
+def render_html(findings):
+    return render_page(full_report(findings, quote_files=True))
 
 
 def words(html):
@@ -41,7 +46,7 @@ async def study(pool):
     return replace(
         costing(await load_findings(pool, experiment), 0.5, 0.25),
         kind="study",
-        answer=f"The answer is {HOSTILE}.",
+        answer_lines=(f"The answer is {HOSTILE}.",),
         method=(f"A method: {HOSTILE}",),
         limits=(f"A limit: {HOSTILE}",),
         effects=(Effect("layer", "memory", HOSTILE, ELO, 40, True, HOSTILE, more_games=25),),
@@ -69,26 +74,22 @@ def test_the_page_reads_in_the_order_of_a_paper(study):
     said = (
         *("Simulated.", "The answer is", "What each layer adds", "+120 (−30 to +270)", "40 games"),
         *("Ratings", "1.5/2", "Crosstable", "from 6 games", "Elo against cost", "A method"),
-        *("A limit", "Plylab 1.2", "a = 1"),
+        *("A limit", "Plylab: 1.2", "a = 1"),
     )
     places = [text.index(each) for each in said]
     assert places == sorted(places)
 
 
-def test_repeats_matches_and_imported_games_each_get_their_own_words(study):
-    repeated = replace(study.effects[0], repeats=(ELO,) * 3, method_elo=Interval(90, -5, 185))
+def test_matches_and_imported_games_each_get_their_own_words(study):
     match = Match("a", "b", "undecided", 0, 50, 0.1, (-3, 3), 9, "The test is undecided.")
 
-    (figure,) = html_figures.effects(replace(study, effects=(repeated,)))
-
-    assert "across 3 runs: +90 (−5 to +185)" in figure.svg
     assert "The test is undecided." in render_html(replace(study, kind="match", match=match))
     assert "2 players" in render_html(replace(study, kind="imported"))
 
 
 def test_tokens_stand_in_for_dollars_that_are_unknown_or_all_zero(study):
     for usd, why in (((1, None), "has no price"), ((0, 0), "was free")):
-        (figure,) = html_figures.cost(costing(study, *usd))
+        (figure,) = figures.cost(costing(study, *usd))
 
         assert why in figure.caption
         assert "at 1k:" in figure.svg
@@ -102,9 +103,9 @@ async def test_before_any_game_the_page_says_why_it_has_no_ratings(pool):
 
     html = render_html(await load_findings(pool, experiment))
 
-    assert "Provisional. 0 of 1 game" in words(html)
+    assert "0 of 1 game Provisional." in words(html)
     assert "Nobody has a rating" in html
-    assert not re.search("<svg|<h2>(Effects|Cost|Learning)|Simulated", html)
+    assert not re.search("<svg|<h2>(What each|Cost|Learning)|Simulated", html)
 
 
 async def test_a_large_field_is_listed_whole_and_plotted_only_where_games_link_it(pool):
@@ -118,6 +119,6 @@ async def test_a_large_field_is_listed_whole_and_plotted_only_where_games_link_i
     text = words(render_html(findings))
     assert all(f"p{n}." in text for n in range(40))
     assert "first 24 of 40 agents" in text
-    (figure,) = html_figures.ratings(findings)
+    (figure,) = figures.ratings(findings)
     assert figure.title == "The 30 highest of 38 ratings"
     assert "p2." not in figure.svg

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from plylab.results import plots
-from plylab.results.plots.axes import amount_axis, compact, linear_axis
+from plylab.analysis.interval import NO_BOUND
+from plylab.analysis.pairs import elo_of
+from plylab.reports import plots
+from plylab.reports.plots.axes import amount_axis, compact, linear_axis
 
 HOSTILE = '</text><script>alert("&")</script>'
 WORDS = {"title": HOSTILE, "x_label": HOSTILE}
@@ -74,6 +76,16 @@ def test_a_forest_plot_draws_an_interval_to_scale_and_writes_it_out():
     mark = ElementTree.fromstring(svg).find(".//*[@class='plot-mark']/..")
     assert across(mark) == pytest.approx((low + high) / 2)
     assert ">+100 (−100 to +300)<" in svg
+
+
+@pytest.mark.parametrize("plot", [forest, lines, scatter])
+@pytest.mark.parametrize("open_end", [NO_BOUND, elo_of(1.0)])
+def test_an_open_end_is_an_arrow_and_words_and_does_not_stretch_the_axis(plot, open_end):
+    svg = plot([("a", 1, 200, 50, open_end)])
+
+    assert "+200 (+50 or more)" in svg
+    assert len(re.findall(r'd="M-[56][- ][56] 0 0', svg)) == 1
+    assert not re.search(r">\+[\d,]{4,}<", svg)
 
 
 def test_crowded_points_keep_their_names_apart_and_their_marks_distinct():

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from plylab.results.plots import svg
-from plylab.results.plots.axes import (
+from plylab.reports.plots import svg
+from plylab.reports.plots.axes import (
     AXES_END,
     BOTTOM,
     LEFT,
@@ -14,7 +14,10 @@ from plylab.results.plots.axes import (
     TOP,
     compact,
     draw_axes,
+    elo_axis,
     linear_axis,
+    place_end,
+    upright_arrows,
     with_interval,
 )
 
@@ -39,14 +42,14 @@ def line_chart(series: Sequence[Series], *, title: str, x_label: str, y_label: s
         return svg.nothing(title)
     readings = [reading for each in series for reading in each.readings]
     x_axis = linear_axis((reading.x for reading in readings), whole=True)
-    y_axis = linear_axis((v for r in readings for v in (r.low, r.value, r.high)), whole=True)
+    y_axis = elo_axis(readings)
     bands, lines, marks, hints = [], [], [], []
     for index, each in enumerate(series):
         ordered = sorted(each.readings, key=lambda reading: reading.x)
         xs = [x_axis.place(reading.x, LEFT, RIGHT) for reading in ordered]
-        lows = [y_axis.place(reading.low, BOTTOM, TOP) for reading in ordered]
+        lows = [place_end(y_axis, reading.low, BOTTOM, TOP) for reading in ordered]
         ys = [y_axis.place(reading.value, BOTTOM, TOP) for reading in ordered]
-        highs = [y_axis.place(reading.high, BOTTOM, TOP) for reading in ordered]
+        highs = [place_end(y_axis, reading.high, BOTTOM, TOP) for reading in ordered]
         band = svg.tag("polygon", "plot-band", points=_points(xs + xs[::-1], lows + highs[::-1]))
         bands.append(svg.coloured(index, each.label, band))
         path = svg.tag("polyline", "plot-line", points=_points(xs, ys))
@@ -56,6 +59,7 @@ def line_chart(series: Sequence[Series], *, title: str, x_label: str, y_label: s
             hints.append(f"{each.label} at {compact(reading.x)}: {figures}")
             # A lone reading has no band to show its interval.
             whisker = [svg.line("plot-whisker", x, low, x, high)] * (len(ordered) == 1)
+            whisker += upright_arrows(reading, x)
             marks.append(svg.coloured(index, hints[-1], *whisker, svg.at(x, y, svg.mark(index))))
     # A path cannot be given in percentages, so these are drawn 1,000 wide and stretched.
     box = f"0 0 1000 {AXES_END}"

@@ -1,0 +1,1 @@
+"""Findings laid out as one document, and that document in each format."""

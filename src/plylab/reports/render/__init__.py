@@ -1,0 +1,1 @@
+"""A document, or one of its tables or figures, in each format."""

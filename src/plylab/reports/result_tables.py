@@ -1,0 +1,213 @@
+"""Tables of who won and by how much."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from plylab.reports import cells
+from plylab.reports.cells import BRACKETS, LEARNING
+from plylab.reports.document import Cell, GameFilter, Row, Table
+from plylab.results.findings import Findings
+from plylab.results.report import Report
+from plylab.results.standings import Standing
+from plylab.results.text import counted, prose
+
+COUNTED: GameFilter = {"counted": "yes"}
+
+_CROSSTABLE_AGENTS = 24
+_MORE_NEEDED = " More needed: roughly the further games to tell the difference from none."
+
+
+def noun(findings: Findings) -> str:
+    return "player" if findings.kind == "imported" else "agent"
+
+
+def agent_row(standing: Standing, figures: Mapping[str, Cell], place: int | None = None) -> Row:
+    return Row(
+        standing.agent,
+        figures,
+        standing.simulated,
+        learning=bool(place) and standing.learning,
+        place=place,
+        agent_id=standing.agent_id,
+        games={**COUNTED, "agent": standing.agent_id},
+    )
+
+
+def standings(report: Report, subject: str = "agent") -> Table:
+    agents = report.standings
+    forfeits, set_aside = any(s.forfeits for s in agents), any(s.set_aside for s in agents)
+    lost = {**COUNTED, "outcome": "loss", "termination": "any_forfeit"}
+    rows = []
+    for place, each in enumerate(agents, 1):
+        figures = {
+            "Elo": cells.elo(each.rating),
+            "Group": cells.number(each.group if report.groups > 1 else None),
+            "Points": cells.points(each.score.points, each.score.games),
+            "W/D/L": cells.results(each.score),
+            "Forfeits": replace(
+                cells.number(each.forfeits if forfeits else None),
+                games={**lost, "agent": each.agent_id},
+            ),
+            "Set aside": replace(
+                cells.number(each.set_aside if set_aside else None),
+                games={"agent": each.agent_id, "status": "set_aside"},
+            ),
+            "Cost": cells.cost(each.spend.cost_usd, "*" * bool(each.spend.notional_usd)),
+        }
+        rows.append(agent_row(each, figures, place))
+    caption = _rating_caption(report) + LEARNING * any(each.learning for each in agents)
+    if set_aside:
+        caption += " Set aside: games stopped on its turn."
+    if any(each.spend.notional_usd for each in agents):
+        caption += " *: includes notional cost, covered by a subscription."
+    return Table("standings", "Standings", subject.capitalize(), rows, caption.strip())
+
+
+def _rating_caption(report: Report) -> str:
+    if report.groups > 1:
+        return (
+            f"Elo is above the group's mean. {BRACKETS} "
+            "No games link the groups, so they cannot be compared."
+        )
+    return f"Elo is above the field's mean. {BRACKETS}" if report.groups else ""
+
+
+def arms(findings: Findings) -> Table:
+    """A study's standings, with the repeats of each arm in one row."""
+    simulated = {each.agent for each in findings.report.standings if each.simulated}
+    rows = [
+        Row(
+            arm.label,
+            {
+                "Elo": cells.elo(arm.rating),
+                "Points": cells.points(arm.score.points, arm.score.games),
+                "W/D/L": cells.results(arm.score),
+                "Cost": cells.cost(arm.cost_usd),
+            },
+            simulated=not simulated.isdisjoint(arm.agents),
+            place=place,
+        )
+        for place, arm in enumerate(findings.arms, 1)
+    ]
+    return Table("arms", "Standings by arm", "Arm", rows, _rating_caption(findings.report))
+
+
+def effects(findings: Findings) -> Table:
+    rows = [
+        Row(
+            effect.label,
+            {
+                "Elo": cells.elo(effect.elo),
+                "Share": cells.mean(effect.share, ".0%"),
+                "Games": cells.number(effect.games),
+                "More needed": cells.number(effect.more_games),
+            },
+            effect.simulated,
+            effect.moving,
+            games=COUNTED,
+        )
+        for effect in findings.effects
+    ]
+    caption = BRACKETS + LEARNING * any(effect.moving for effect in findings.effects)
+    if any(effect.share for effect in findings.effects):
+        caption += " Share: a layer's part of the total."
+    elif findings.effect("total"):
+        caption += " The layers' shares are withheld until the total is known to differ from zero."
+    caption += _MORE_NEEDED * any(effect.more_games for effect in findings.effects)
+    return Table("effects", "Effects", "Comparison", rows, caption)
+
+
+def crosstable(findings: Findings) -> Table:
+    report = findings.report
+    played = [(n, each) for n, each in enumerate(report.standings, 1) if each.score.games]
+    shown = played[:_CROSSTABLE_AGENTS]
+
+    def cell(row: Standing, column: Standing) -> Cell:
+        score = report.crosstable[row.agent].get(column.agent)
+        if score is None:
+            return replace(cells.points(0, 0), text="·", tone="self" * (row is column))
+        return replace(
+            cells.points(score.points, score.games),
+            tone="ahead" if score.wins > score.losses else "behind" * (score.wins < score.losses),
+            games={**COUNTED, "agent": row.agent_id, "opponent": column.agent_id},
+        )
+
+    rows = [
+        agent_row(row, {str(n): cell(row, column) for n, column in shown}, place)
+        for place, row in shown
+    ]
+    caption = "Points/games of each row against each column."
+    caption += LEARNING * any(each.learning for _, each in shown)
+    if len(shown) < len(played):
+        everyone = counted(len(played), noun(findings))
+        caption += f" Only the first {len(shown)} of {everyone} are shown."
+    return Table("crosstable", "Crosstable", noun(findings).capitalize(), rows, caption)
+
+
+def head_to_head(findings: Findings) -> Table:
+    agents = {each.agent: each for each in findings.report.standings}
+    rows = []
+    for met in findings.head_to_head:
+        agent, opponent = agents[met.agent], agents[met.opponent]
+        figures = {
+            "Elo": cells.elo(met.elo),
+            "Score": cells.number(met.score.value, ".0%"),
+            "Games": cells.number(met.games),
+            "More needed": cells.number(met.more_games),
+        }
+        games = {**COUNTED, "agent": agent.agent_id, "opponent": opponent.agent_id}
+        simulated = agent.simulated or opponent.simulated
+        name = f"{met.agent} vs {met.opponent}"
+        rows.append(Row(name, figures, simulated, met.moving, games=games))
+    caption = f"As the first of the two sees it. {BRACKETS}"
+    caption += LEARNING * any(met.moving for met in findings.head_to_head)
+    caption += _MORE_NEEDED * any(met.more_games for met in findings.head_to_head)
+    return Table("head-to-head", "Head to head", "Pairing", rows, caption)
+
+
+def curves(findings: Findings) -> Table:
+    rows = [
+        Row(
+            f"{curve.agent} vs {curve.opponent or 'the field'}",
+            {
+                "Rounds trained": cells.number(point.rounds_trained),
+                "Games": cells.number(point.games),
+                "Elo": cells.elo(point.elo),
+            },
+            curve.simulated,
+            learning=not curve.frozen,
+        )
+        for curve in findings.curves
+        for point in curve.points
+    ]
+    caption = BRACKETS
+    if not all(curve.frozen for curve in findings.curves):
+        caption += " †: a block of rounds in which learning went on, so a moving target."
+    return Table("learning-curves", "Learning curves", "Agent", rows, caption)
+
+
+def endings(report: Report) -> Table:
+    rows = [
+        Row(
+            name.replace("_", " "),
+            {"Games": cells.number(games)},
+            games={**COUNTED, "termination": name},
+        )
+        for name, games in report.terminations.items()
+    ]
+    return Table("endings", "How rated games ended", "Ending", rows)
+
+
+def set_aside(report: Report) -> Table:
+    rows = [
+        Row(
+            f"Game {game.number}, {game.white} vs {game.black}",
+            {
+                "After ply": cells.number(game.ply),
+                "Why": Cell(prose(game.reason or "No reason was recorded.")),
+            },
+            game_id=game.game_id,
+        )
+        for game in report.set_aside
+    ]
+    return Table("set-aside", "Games set aside", "Game", rows, "They have no result.", ["Why"])
