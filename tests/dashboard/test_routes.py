@@ -41,7 +41,7 @@ async def test_the_page_gives_standings_spend_and_the_reason_for_a_pause(client,
     page = (await client.get("")).text
 
     best = (await client.get("api/dashboard")).json()["report"]["standings"][0]
-    interval = f"{best['elo_low']:+.0f} to {best['elo_high']:+.0f}".replace("-", "−")
+    interval = f"{best['elo_low']:+.0f} or more".replace("-", "−")
     for text in ("No credit &lt;b&gt;left", "$1.25", "of $5.00", "simulated agent", interval):
         assert text in page
 

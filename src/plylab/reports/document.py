@@ -93,7 +93,7 @@ class Listing:
 
 @dataclass(frozen=True, slots=True)
 class Folded:
-    """Detail that a page shows on request, and a terminal leaves out."""
+    """Detail that a page shows on request, and the other formats leave out."""
 
     title: str
     blocks: Sequence["Block"]
@@ -119,11 +119,6 @@ class Document:
     answer: Sequence[str]
     doubts: Sequence[str]
     sections: Sequence[Section]
-
-    def blocks(self) -> Iterator[Block]:
-        for section in self.sections:
-            for block in section.blocks:
-                yield from block.blocks if isinstance(block, Folded) else [block]
 
 
 def filled(blocks: Iterable[Block]) -> list[Block]:

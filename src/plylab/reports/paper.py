@@ -13,7 +13,7 @@ _TABLE_FORMATS = {"csv": as_csv, "md": as_markdown, "tex": as_latex}
 def paper_files(document: Document) -> Iterator[tuple[str, bytes]]:
     """Each file's name and contents. No name comes from stored text."""
     captions = []
-    for block in document.blocks():
+    for block in (block for section in document.sections for block in section.blocks):
         if isinstance(block, Figure):
             for suffix, contents in draw_files(block).items():
                 yield f"{block.name}.{suffix}", contents
