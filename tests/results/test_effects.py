@@ -202,6 +202,31 @@ async def test_games_set_aside_are_counted_by_the_agent_at_fault_and_widen_the_i
     assert "Too many games were set aside" in found.answer
 
 
+async def test_the_answer_names_every_way_in_which_two_agents_differ(field):
+    hot = {"tools": ["book"], "temperature": 1.0}
+    await field.start({"on": {"model": "x/m", "spec": hot}, "off": {"model": "x/m"}})
+    await field.pair("on", "off", 1, 0.5)
+
+    assert "+ temperature (on vs off)" in (await field.findings()).answer
+
+
+@pytest.mark.parametrize(("advised", "advice"), [(1, "hardly ever acted"), (9, "more games")])
+async def test_a_layer_that_seldom_acted_is_not_sent_to_play_more(field, pool, advised, advice):
+    await field.start(
+        {"on": {"model": "x/m", "spec": {"tools": ["book"]}}, "off": {"model": "x/m"}}
+    )
+    await field.pair("on", "off", 1, 0)
+    game = await pool.fetchval("SELECT min(id) FROM chess.games")
+    for turn in range(30):
+        said = [{"station": "research", "output": {"notes": ["x"] * (turn < advised)}}]
+        await rows.add_turn(pool, game, 2 * turn + 1, field.ids["on"], stations=said)
+
+    answer = (await field.findings()).answer
+
+    assert advice in answer
+    assert ("Settling tools" in answer) == (advised == 9)
+
+
 async def test_a_recurring_tournament_is_provisional_between_its_occurrences(field, pool):
     await field.start({"a": {}, "b": {}})
     await field.pair("a", "b", 1, 0.5)

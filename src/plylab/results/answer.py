@@ -12,6 +12,7 @@ from plylab.results.text import counted
 from plylab.results.wording import elo_phrase, labelled, listed, sought_elo
 from plylab.store.findings import Design
 
+_NAMED = ("layer", "combined")
 _MOST_LAYERS_NAMED = 3
 # Past these shares of the games, more of the same would not settle anything.
 _MANY_DUPLICATES = 0.25
@@ -29,7 +30,7 @@ def answer_lines(
     """`use` is by layer. The first sentence says if the answer is simulated or provisional."""
     if match:
         return (match.sentence,)
-    layers = [effect for effect in effects if effect.kind == "layer"]
+    layers = [effect for effect in effects if effect.kind in _NAMED]
     rated = sum(standing.rating is not None for standing in report.standings)
     if not rated or (design.arms and not layers):
         return (labelled(_too_early(design, report), simulated=report.simulated),)
@@ -72,7 +73,7 @@ def _of_the_study(design: Design, report: Report, layers: Sequence[Effect]) -> s
 def _of_layers(
     report: Report, effects: Sequence[Effect], use: Mapping[str, LayerUse]
 ) -> Iterator[str]:
-    layers = [effect for effect in effects if effect.kind == "layer"]
+    layers = [effect for effect in effects if effect.kind in _NAMED]
     # In a tournament, tools with engine advice are a kind of their own.
     advised = [e for e in effects if e.kind == "engine_advice" and ": " in e.label]
     for effect in layers + advised[: len(advised) == 1]:

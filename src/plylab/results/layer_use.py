@@ -7,10 +7,11 @@ from plylab.results.activity import Activity
 from plylab.results.lineage import Generation
 from plylab.store.findings import Design
 
-SELDOM = 0.05
+SELDOM = 0.1
+TOOLS_REMEDY = "Give the tablebase a source, raise book_plies, or use shorter openings."
 
 _REMEDIES = {
-    "tools": "Give the tablebase a source, or use shorter openings.",
+    "tools": TOOLS_REMEDY,
     "memory": "Train it for longer.",
     "evolution": "Train it for longer, or allow it more proposals and gate games.",
 }

@@ -128,6 +128,7 @@ def test_an_unknown_price_is_not_zero_and_a_subscription_is_notional():
         ("few_games", {}, {"pairs": 2}),
         ("duplicate_games", {}, {"openings": "start"}),
         ("openings_outlast_book", {"tools": ["book"]}, {"tools": {"book_plies": 2}}),
+        ("tools_seldom_act", {"tools": ["book"]}, {}),
         ("tool_without_source", {"tools": ["tablebase"]}, {}),
         ("no_evolution", {"evolution": True}, {"evolution": {"batch_games": 80}}),
     ],

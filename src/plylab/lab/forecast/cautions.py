@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
 
 from plylab.book.openings import Opening
 from plylab.core.study import Phase
@@ -15,6 +16,7 @@ from plylab.lab.openings import openings_for
 from plylab.lab.pairings import Fixture
 from plylab.lab.spec import ExperimentSpec
 from plylab.pipeline.tools.toolbox import what_is_off
+from plylab.results.layer_use import SELDOM, TOOLS_REMEDY
 from plylab.results.text import counted, dollars
 
 Caution = tuple[str, str]
@@ -38,6 +40,7 @@ def cautions(plan: Forecast, book: Sequence[Opening], env: Mapping[str, str]) ->
         *_room(spec),
         *_answer(plan),
         *_openings(spec, book),
+        *_tools(plan, book),
         *_layers(spec, env),
     ]
 
@@ -164,6 +167,26 @@ def _openings(spec: ExperimentSpec, book: Sequence[Opening]) -> Iterator[Caution
             f"{late:,} of the {counted(len(used), 'opening')} end at or after ply {limit}, where "
             "the research station stops, so the book tool does nothing in their games. Raise "
             "book_plies under [tools], or use shorter openings.",
+        )
+
+
+def _tools(plan: Forecast, book: Sequence[Opening]) -> Iterator[Caution]:
+    """The book and theory stop at `book_plies`, so their share of a game is known beforehand."""
+    spec = plan.spec
+    lasting = {"engine"}
+    if spec.tools.syzygy_path or spec.tools.lichess_tablebase:
+        lasting.add("tablebase")
+    names = [agent.name for agent in spec.agents if agent.tools and lasting.isdisjoint(agent.tools)]
+    if not names:
+        return
+    in_book = fmean(max(0, spec.tools.book_plies - _plies_of(opening)) for opening in book)
+    opponent = next(agent.name for agent in spec.agents if agent.name != names[0])
+    share = in_book / plan.lengths.between([names[0], opponent]).plies[CENTRAL]
+    if share < SELDOM:
+        yield (
+            "tools_seldom_act",
+            f"Tools would act on about {share:.0%} of the turns, which is too few to show what "
+            f"they are worth. {TOOLS_REMEDY}",
         )
 
 
