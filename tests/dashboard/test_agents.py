@@ -23,7 +23,8 @@ async def play(db, experiment, first, second, results):
         sides = (second, first) if index % 2 else (first, second)
         won, lost = ("0-1", "1-0") if index % 2 else ("1-0", "0-1")
         result = {"w": won, "d": "1/2-1/2", "l": lost, ".": None}[mark]
-        games.append(await rows.add_game(db, experiment, *sides, result, pair=index // 2))
+        pair = 100 * second + index // 2
+        games.append(await rows.add_game(db, experiment, *sides, result, pair=pair))
     return games
 
 

@@ -91,14 +91,11 @@ async def _load(request: Request) -> Row:
 
 async def _page(request: Request) -> Response:
     comparison = await _load(request)
-    estimate = comparison["head_to_head"] and comparison["head_to_head"]["estimate"]
-    rows = []
-    if estimate:
-        rows.append(plots.Row("Against each other", **estimate["elo"]))
-    if gap := comparison["rating_gap"]:
-        rows.append(plots.Row("From all games", gap["value"], gap["low"], gap["high"], 2))
-    plot = rows and plots.forest_plot(
-        rows, title="Difference in Elo", x_label=f"Elo lead of {comparison['a']['name']}"
+    gap = comparison["rating_gap"]
+    plot = gap and plots.forest_plot(
+        [plots.Row("From all games", **gap)],
+        title="Difference in Elo",
+        x_label=f"Elo lead of {comparison['a']['name']}",
     )
     return render(request, "compare.html", comparison | {"plot": plot, "timed": TIMED_GAMES})
 

@@ -150,18 +150,15 @@ def head_to_head(findings: Findings) -> Table:
     for met in findings.head_to_head:
         agent, opponent = agents[met.agent], agents[met.opponent]
         figures = {
-            "Elo": cells.elo(met.elo),
-            "Score": cells.number(met.score.value, ".0%"),
+            "Score": cells.mean(met.score, ".0%"),
             "Games": cells.number(met.games),
-            "More needed": cells.number(met.more_games),
         }
         games = {**COUNTED, "agent": agent.agent_id, "opponent": opponent.agent_id}
         simulated = agent.simulated or opponent.simulated
         name = f"{met.agent} vs {met.opponent}"
         rows.append(Row(name, figures, simulated, met.moving, games=games))
-    caption = f"As the first of the two sees it. {BRACKETS}"
+    caption = f"The first agent's score in their games against each other. {BRACKETS}"
     caption += LEARNING * any(met.moving for met in findings.head_to_head)
-    caption += _MORE_NEEDED * any(met.more_games for met in findings.head_to_head)
     return Table("head-to-head", "Head to head", "Pairing", rows, caption)
 
 

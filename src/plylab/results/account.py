@@ -103,6 +103,9 @@ def doubts(design: Design, report: Report, idle_tools: Mapping[str, list[str]]) 
         yield "Agents that learned while they were rated are rated by their average over play."
     for tool in sorted({tool for tools in idle_tools.values() for tool in tools}):
         yield f"The {tool} tool was switched on but had no source, so no result measures it."
+    specs = design.agent_specs.values()
+    if any("engine" in spec.get("tools", ()) or spec.get("player") == "assisted" for spec in specs):
+        yield "An agent with engine advice measures the engine as well as its model."
     if report.groups > 1:
         yield f"No games link the {report.groups:,} groups, so their ratings cannot be compared."
     if capped := report.terminations.get("ply_limit"):
@@ -124,9 +127,6 @@ def limits(design: Design, report: Report, effects: Sequence[Effect]) -> Iterato
             yield "The intervals are about these trained agents: another run could differ more."
     if any(effect.kind == "total" and effect.elo.holds(0) for effect in effects):
         yield "Shares are withheld, because the total's interval includes zero."
-    specs = design.agent_specs.values()
-    if any("engine" in spec.get("tools", ()) or spec.get("player") == "assisted" for spec in specs):
-        yield "An agent with engine advice measures the engine as well as its model."
     if len(effects) > 1 or len(report.standings) > 2:
         yield "Each interval stands alone: among many, about one in twenty will miss."
     if design.kind == "imported":

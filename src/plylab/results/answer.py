@@ -127,8 +127,8 @@ def _of_the_lead(report: Report, pairings: Sequence[HeadToHead]) -> Iterator[str
     else:
         where = " in the largest group that games link" * (report.groups > 1)
         yield (
-            f"{first.agent} is rated highest of {field:,}{where}{moving}, and leads "
-            f"{second.agent} by {elo_phrase(lead)}."
+            f"{first.agent} is rated highest of {field:,}{where}{moving}. The gap to "
+            f"{second.agent} is {elo_phrase(lead)}."
         )
         played = sum(first.agent in r[:2] or second.agent in r[:2] for r in report.ratings.results)
         bounded = not (is_open(lead.low) or is_open(lead.high))

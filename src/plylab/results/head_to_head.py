@@ -49,10 +49,15 @@ def _pairing(
     score, elo, played, pairs = found.score, found.elo, found.games, found.pairs
     more = games_to_detect(score_of(sought_elo(elo)) - 0.5, score, played) if elo.holds(0) else None
     moving = agent.learning or opponent.learning
+    # In a wider field the gap in Elo is that of the ratings, which use the other games too.
+    if any({agent.agent, opponent.agent} == set(group) for group in report.ratings.groups):
+        gap = f"a difference of {elo_phrase(elo)}"
+    else:
+        gap = f"with an interval of {score.low:.0%} to {score.high:.0%}"
     sentence = (
         f"{agent.agent} scored {score.value:.0%} against {opponent.agent} in "
         f"{counted(played, 'game')}{' so far' * live}{', while learning went on' * moving}, "
-        f"a difference of {elo_phrase(elo)}{doubt(elo, more)}."
+        f"{gap}{doubt(elo, more)}."
     )
     sentence = labelled(sentence, simulated=agent.simulated or opponent.simulated)
     return HeadToHead(

@@ -28,6 +28,8 @@ class LayerUse:
     @property
     def acted(self) -> str:
         if self.layer == "evolution":
+            if self.out_of == 1:
+                return "changed the prompts" if self.count else "never changed the prompts"
             return f"changed the prompts in {self.count:,} of {self.out_of:,} runs"
         share = self.count / self.out_of
         often = f"{self.count:,} of {self.out_of:,}" if share < SELDOM else f"{share:.0%} of"
