@@ -20,7 +20,7 @@ from plylab.coach.tools import DOING, TOOLS, use_tool
 from plylab.core.errors import BadInput, Paused, SetAside
 from plylab.core.quoting import one_line, readable, unlabelled
 from plylab.core.replies.text import without_thoughts
-from plylab.llm.tool_calls import read_tool_calls
+from plylab.llm.tool_calls import Tool, read_tool_calls
 from plylab.pipeline import describe
 from plylab.pipeline.theory import Theory
 
@@ -92,7 +92,7 @@ async def agent(state: CoachState, runtime: Runtime[Session]) -> CoachState:
     if unused and not session.speaker.calls_tools:
         return {"wanted": unused}
     may_call = state["rounds"] < session.library.spec.tool_rounds and not state.get("silent")
-    offered = {name: TOOLS[name] for name in unused if may_call}
+    offered = {name: Tool(TOOLS[name]) for name in unused if may_call}
     session.say(Said("status", {"text": "Correcting" if state.get("faults") else "Thinking"}))
     try:
         reply = await session.speaker.ask(_request(state, session.question), offered)
@@ -104,7 +104,7 @@ async def agent(state: CoachState, runtime: Runtime[Session]) -> CoachState:
     if reply is None:
         return {"wanted": unused}
     text, called = read_tool_calls(without_thoughts(reply.text))
-    if wanted := [name for name in offered if name in called]:
+    if wanted := [name for name in offered if any(call.name == name for call in called)]:
         return {"wanted": wanted}
     text = readable(_INVISIBLE.sub("", text))
     # A cut-off reply has already been asked for again, with all the room there is.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from plylab.core.calls import Answer
 from plylab.core.errors import Paused
+from plylab.llm.tool_calls import Tool
 from plylab.llm.voice import MeteredVoice, Question
 from plylab.pipeline.prompts import shipped
 
@@ -27,7 +28,7 @@ class Speaker:
         model = self.voice.meter.choice
         return model.calls_tools and model.name not in self.toolless
 
-    async def ask(self, request: str, tools: Mapping[str, str]) -> Answer | None:
+    async def ask(self, request: str, tools: Mapping[str, Tool]) -> Answer | None:
         """The reply, or None if the server turned out to refuse tools. Answers are never reused."""
         question = Question(
             "coach", None, shipped("coach").text, request, None, secrets.randbits(63), tools

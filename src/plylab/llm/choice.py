@@ -16,6 +16,7 @@ from plylab.llm.settings import (
     thinks,
     traits_of,
 )
+from plylab.llm.vision import sees
 
 __all__ = ["ModelChoice", "Price", "Provider", "Settings", "choose"]
 
@@ -67,6 +68,11 @@ class ModelChoice:
     def calls_tools(self) -> bool:
         """Whether its API has tool calling. A server may still refuse it for one model."""
         return self.endpoint.api is not None
+
+    @property
+    def sees(self) -> bool | None:
+        """Whether it takes an image; None if only its server can tell."""
+        return sees(self.endpoint.dialect, self.model_id)
 
     @property
     def simulated(self) -> bool:

@@ -242,13 +242,20 @@ class Meter:
         """Covers the whole request but its room, since a complete answer is good in any."""
         choice = self.choice
         words = (self._settings, request.system, request.user, choice.max_tokens, request.seed)
-        form = (request.schema, request.tools, choice.settings.hosts, choice.settings.quantizations)
-        return ".".join(
-            hashlib.blake2b(text.encode(), digest_size=size).hexdigest()
-            for text, size in (
-                ("\0".join(map(str, words)), 12),
-                (json.dumps(form, default=dict), 6),
-            )
+        tools = {name: (tool.description, tool.parameters) for name, tool in request.tools.items()}
+        form: list[object] = [
+            request.schema,
+            tools,
+            choice.settings.hosts,
+            choice.settings.quantizations,
+        ]
+        if request.image:
+            form.append(_digest(request.image, 16))
+        if len(request.messages) > 1:
+            form.append(request.messages)
+        said, shape = "\0".join(map(str, words)), json.dumps(form, default=dict)
+        return (
+            f"{_digest(said.encode(), 12)}.{_digest(shape.encode(), 6)}.{seed_mark(request.seed)}"
         )
 
     def _order(self, request: Request, key: str, purpose: Purpose) -> Order:
@@ -267,6 +274,15 @@ class Meter:
             calls_at_once=self._limits.calls_at_once,
             calls_per_minute=self._limits.calls_per_minute,
         )
+
+
+def seed_mark(seed: int) -> str:
+    """The last part of a call's key, by which a replay tells identical requests apart."""
+    return _digest(str(seed).encode(), 4)
+
+
+def _digest(data: bytes, size: int) -> str:
+    return hashlib.blake2b(data, digest_size=size).hexdigest()
 
 
 def _vanished(failure: CallFailed, order: Order) -> bool:

@@ -1,9 +1,12 @@
 """The seam between the lab and any language model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal, Protocol
+
+from plylab.llm.conversation import Message
+from plylab.llm.tool_calls import Tool
 
 # Only `end` is complete. `cut_off` ran out of tokens. The others are no answer at all: `broken`
 # is one that stopped for any other reason, or for none.
@@ -15,8 +18,9 @@ class Request:
     """One question. `system` is the stable part, which providers may cache.
 
     `schema` is the JSON Schema of the reply, enforced where the provider can. `seed` tells
-    apart two askings of the same question; it is never part of the prompt. `tools` gives the
-    description of each tool that the model may call, by name: see `llm.tool_calls`.
+    apart two askings of the same question; it is never part of the prompt. `tools` are those
+    that the model may call, by name: see `llm.tool_calls`. With `messages`, which come from
+    `read_messages`, `user` is their `as_text`. `image` is a PNG for the first user message.
     A `bare` request is sent without the agent's settings, so that it can be tiny.
     """
 
@@ -25,8 +29,14 @@ class Request:
     max_tokens: int
     schema: Mapping[str, Any] | None = None
     seed: int = 0
-    tools: Mapping[str, str] = field(default_factory=dict)
+    tools: Mapping[str, Tool] = field(default_factory=dict)
     bare: bool = False
+    messages: Sequence[Message] = ()
+    image: bytes | None = None
+
+    @property
+    def conversation(self) -> Sequence[Message]:
+        return self.messages or ({"role": "user", "content": self.user},)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,16 +2,19 @@
 
 import json
 import re
+from base64 import b64encode
 from decimal import Decimal
 from typing import Any
 
 import openai
 
 from plylab.llm.choice import ModelChoice
+from plylab.llm.conversation import Message, arguments_json
 from plylab.llm.endings import truest
 from plylab.llm.model import Request, Usage
 from plylab.llm.pricing import service_factor
 from plylab.llm.providers.connections import http_client
+from plylab.llm.providers.echoes import echo_in, with_echo
 from plylab.llm.providers.failures import Complaint, read_complaint
 from plylab.llm.providers.formats import ReplyFormat
 from plylab.llm.providers.limits import ROUTING_HEADROOM, most_prompt_tokens, token_limit
@@ -19,10 +22,12 @@ from plylab.llm.providers.remote import NO_KEY, SDK_TIMEOUT, Claim, RemoteModel
 from plylab.llm.providers.schemas import closed
 from plylab.llm.providers.untrusted import count, dollars, joined, table, text
 from plylab.llm.settings import traits_of
-from plylab.llm.tool_calls import NO_ARGUMENTS, with_tool_calls
+from plylab.llm.tool_calls import ToolCall, read_arguments, with_tool_calls
 
 _FORMATS: tuple[ReplyFormat, ...] = ("bounded_schema", "json_schema", "json_object", "text")
 _WANTS_NEWER_LIMIT = re.compile(r"use '?max_completion_tokens", re.IGNORECASE)
+# Where servers put the thoughts that they want back with a tool's result.
+_THOUGHTS = ("reasoning_content", "reasoning_details", "reasoning")
 
 
 class ChatModel(RemoteModel):
@@ -57,7 +62,7 @@ class ChatModel(RemoteModel):
         )
 
     def _body(self, request: Request, reply_format: ReplyFormat) -> dict[str, Any]:
-        messages: list[dict[str, Any]] = [{"role": "user", "content": text(request.user)}]
+        messages = _messages(request, self._choice.name)
         if request.system.strip():
             messages.insert(0, {"role": "system", "content": self._stable(text(request.system))})
         body: dict[str, Any] = {
@@ -82,9 +87,13 @@ class ChatModel(RemoteModel):
             body["tools"] = [
                 {
                     "type": "function",
-                    "function": {"name": name, "description": about, "parameters": NO_ARGUMENTS},
+                    "function": {
+                        "name": name,
+                        "description": tool.description,
+                        "parameters": tool.parameters,
+                    },
                 }
-                for name, about in request.tools.items()
+                for name, tool in request.tools.items()
             ]
         if self._dialect == "openrouter":
             body["provider"] = self._routing(request)
@@ -132,7 +141,7 @@ class ChatModel(RemoteModel):
         usage = _usage(reported)
         factor = service_factor(self._choice.model_id, text(body.get("service_tier")))
         return Claim(
-            text=text(message.get("refusal")) or _said(message, request),
+            text=text(message.get("refusal")) or _said(message, request, self._choice.name),
             thinking=text(message.get("reasoning") or message.get("reasoning_content"))
             or joined(message.get("content"), "thinking"),
             finish="refusal" if message.get("refusal") else finish,
@@ -147,14 +156,67 @@ class ChatModel(RemoteModel):
         )
 
 
-def _said(message: dict[str, Any], request: Request) -> str:
+def _messages(request: Request, model: str) -> list[dict[str, Any]]:
+    own_ids: dict[str, str] = {}
+    messages = [_message(each, model, own_ids) for each in request.conversation]
+    if request.image:
+        first = next(each for each in messages if each["role"] == "user")
+        url = f"data:image/png;base64,{b64encode(request.image).decode()}"
+        first["content"] = [
+            {"type": "text", "text": first["content"]},
+            {"type": "image_url", "image_url": {"url": url}},
+        ]
+    return messages
+
+
+def _message(message: Message, model: str, own_ids: dict[str, str]) -> dict[str, Any]:
+    """`own_ids` gathers the server's ids for calls whose thoughts go back, and may name them."""
+    sent: dict[str, Any] = {"role": message["role"], "content": text(message["content"])}
+    if message["role"] == "tool":
+        call_id = message["tool_call_id"]
+        return sent | {"tool_call_id": own_ids.get(call_id, call_id)}
+    echo, calls = echo_in(message, model), []
+    marks = echo.get("calls", [])
+    for place, call in enumerate(message.get("tool_calls", ())):
+        function = {"name": call["name"], "arguments": arguments_json(call)}
+        written = {"id": call["id"], "type": "function", "function": function}
+        written |= marks[place] if place < len(marks) else {}
+        # Some servers give every call the same id.
+        if written["id"] in own_ids.values():
+            written["id"] = call["id"]
+        own_ids[call["id"]] = written["id"]
+        calls.append(written)
+    if not calls:
+        return sent
+    return {
+        **sent,
+        "content": sent["content"] or None,
+        "tool_calls": calls,
+        **echo.get("message", {}),
+    }
+
+
+def _to_echo(message: dict[str, Any]) -> dict[str, Any]:
+    """The message's thoughts, and its calls' ids and signatures. Nothing if it did not think."""
+    thoughts = {key: message[key] for key in _THOUGHTS if message.get(key) is not None}
+    calls = message.get("tool_calls")
+    marks = [
+        {key: call[key] for key in ("id", "extra_content") if call.get(key)}
+        for call in map(table, calls if isinstance(calls, list) else ())
+    ]
+    signed = any("extra_content" in each for each in marks)
+    return {"message": thoughts, "calls": marks} if thoughts or signed else {}
+
+
+def _said(message: dict[str, Any], request: Request, model: str) -> str:
     """Under a schema, a call's arguments are the answer: some servers enforce schemas so."""
     content, calls = message.get("content"), message.get("tool_calls")
     said = text(content) or joined(content, "text")
     functions = [table(call).get("function") for call in calls] if isinstance(calls, list) else []
     called = [each for each in map(table, [*functions, message.get("function_call")]) if each]
     if request.tools or request.schema is None:
-        return with_tool_calls(said, (text(each.get("name")) for each in called))
+        made = [ToolCall(text(f.get("name")), read_arguments(f.get("arguments"))) for f in called]
+        return with_tool_calls(said, with_echo(made, model, _to_echo(message)))
     given = (each.get("arguments") for each in called)
     parts = [said, *(json.dumps(each) if isinstance(each, dict) else text(each) for each in given)]
     return "\n".join(part for part in parts if part not in ("", "{}")) if called else said

@@ -83,6 +83,12 @@ class ClaudeCliModel:
         return ceiling_usd(self._choice, request)
 
     async def complete(self, request: Request) -> Reply:
+        if request.tools or request.image:
+            what = (
+                f"cannot {'call tools' if request.tools else 'see images'} through the `claude` "
+                f'program. Use "anthropic/{self._choice.model_id}" with ANTHROPIC_API_KEY.'
+            )
+            raise self._failure("lasting", what, None, Decimal(0))
         timeout_s = limits.timeout_s(self._choice, request)
         try:
             # An empty folder, so that no project's instructions or files are in reach.

@@ -1,12 +1,15 @@
 """Upper bounds on one call: its tokens, its cost and its time."""
 
 import json
+import struct
 import unicodedata
 from decimal import Decimal
 
 from plylab.llm.choice import ModelChoice
+from plylab.llm.conversation import arguments_json
 from plylab.llm.model import Request
 from plylab.llm.pricing import REGION_FACTOR
+from plylab.llm.providers.echoes import echo_bytes
 
 # Role markers, chat templates, and the text that a provider adds for schemas and thinking.
 _FRAMING_TOKENS = 1_000
@@ -14,6 +17,10 @@ _FRAMING_TOKENS = 1_000
 _SCHEMA_GROWTH = 3
 # A provider explains tool calling to the model in words of its own.
 _TOOL_TOKENS = 800
+# The markers around one message, one tool call, or one of a call's arguments.
+_MARKER_TOKENS = 64
+# The dearest count that we know is gpt-4o-mini's: 2,833, and 5,667 for each square of 512 pixels.
+_IMAGE_TOKENS, _TILE_TOKENS, _TILE_PIXELS = 3_000, 6_000, 512
 # OpenRouter's hosts charge different prices for one model. It is told to use none dearer than
 # this many times the price that we know, which keeps the ceiling true.
 ROUTING_HEADROOM = 2
@@ -23,8 +30,19 @@ def most_prompt_tokens(request: Request) -> int:
     """No tokenizer makes more than one token of a byte."""
     schema = 0 if request.schema is None else len(json.dumps(request.schema, default=dict))
     text = most_bytes(request.system) + most_bytes(request.user)
-    text += sum(len(name) + len(about) + _TOOL_TOKENS for name, about in request.tools.items())
-    return text + _SCHEMA_GROWTH * schema + _FRAMING_TOKENS
+    for name, tool in request.tools.items():
+        text += most_bytes(name + tool.description) + _TOOL_TOKENS
+        schema += len(json.dumps(tool.parameters, default=dict))
+    for message in request.messages:
+        text += _MARKER_TOKENS
+        for call in message.get("tool_calls", ()):
+            text += _MARKER_TOKENS * (1 + len(call["arguments"]))
+            schema += most_bytes(arguments_json(call))
+    if request.image:
+        # A PNG's header has its width and height here.
+        across, down = (-(-n // _TILE_PIXELS) for n in struct.unpack(">II", request.image[16:24]))
+        text += _IMAGE_TOKENS + _TILE_TOKENS * across * down
+    return text + echo_bytes(request.messages) + _SCHEMA_GROWTH * schema + _FRAMING_TOKENS
 
 
 def token_limit(choice: ModelChoice, request: Request) -> int:

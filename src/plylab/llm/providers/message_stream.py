@@ -20,6 +20,9 @@ def whole_message(stream: bytes) -> dict[str, Any] | None:
                 message = table(event.get("message"))
             case "content_block_start":
                 blocks.append((table(event.get("content_block")), []))
+            case "content_block_delta" if blocks and "signature" in delta:
+                start = blocks[-1][0]
+                start["signature"] = text(start.get("signature")) + text(delta["signature"])
             case "content_block_delta" if blocks:
                 blocks[-1][1].extend(text(delta.get(piece)) for piece in _PIECES)
             case "message_delta":
@@ -38,5 +41,6 @@ def whole_message(stream: bytes) -> dict[str, Any] | None:
 def _block(start: dict[str, Any], pieces: list[str]) -> dict[str, Any]:
     kind, written = text(start.get("type")), "".join(pieces)
     if kind == "tool_use":
-        return start | {"input": parse(written) if written else start.get("input")}
+        given = parse(written) if written else start.get("input")
+        return start | {"input": written if given is None else given}
     return start | {kind: text(start.get(kind)) + written} if kind in _PIECES else start

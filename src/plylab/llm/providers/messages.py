@@ -1,15 +1,18 @@
 """Anthropic's Messages API, and servers that imitate it."""
 
 import json
+from base64 import b64encode
 from decimal import Decimal
 from typing import Any
 
 import anthropic
 
 from plylab.llm.choice import ModelChoice
+from plylab.llm.conversation import Message, in_words
 from plylab.llm.model import Request, Usage
 from plylab.llm.pricing import REGION_FACTOR
 from plylab.llm.providers.connections import http_client
+from plylab.llm.providers.echoes import echo_in, with_echo
 from plylab.llm.providers.failures import read_complaint
 from plylab.llm.providers.formats import ReplyFormat
 from plylab.llm.providers.limits import token_limit
@@ -17,7 +20,7 @@ from plylab.llm.providers.message_stream import whole_message
 from plylab.llm.providers.remote import NO_KEY, SDK_TIMEOUT, Claim, RemoteModel
 from plylab.llm.providers.schemas import closed
 from plylab.llm.providers.untrusted import count, joined, parse, table, text
-from plylab.llm.tool_calls import NO_ARGUMENTS, with_tool_calls
+from plylab.llm.tool_calls import ToolCall, read_arguments, with_tool_calls
 
 # Later versions of the API refuse a temperature for every model.
 _VERSION_WITH_TEMPERATURE = "2023-06-01"
@@ -55,7 +58,7 @@ class MessagesModel(RemoteModel):
         body: dict[str, Any] = {
             "model": choice.model_id,
             "max_tokens": token_limit(choice, request),
-            "messages": [{"role": "user", "content": text(request.user)}],
+            "messages": _messages(request, choice.name),
             # A stream is never silent for long, so no proxy takes it for an idle connection.
             "stream": True,
         }
@@ -66,8 +69,8 @@ class MessagesModel(RemoteModel):
             ]
         if request.tools:
             body["tools"] = [
-                {"name": name, "description": about, "input_schema": NO_ARGUMENTS}
-                for name, about in request.tools.items()
+                {"name": name, "description": tool.description, "input_schema": tool.parameters}
+                for name, tool in request.tools.items()
             ]
         if request.bare:
             return body
@@ -90,7 +93,7 @@ class MessagesModel(RemoteModel):
         reported, content = table(body.get("usage")), body.get("content")
         regional = text(reported.get("inference_geo")).casefold() not in _ANYWHERE
         return Claim(
-            text=_said(content, request),
+            text=_said(content, request, self._choice.name),
             thinking=joined(content, "thinking"),
             finish=text(body.get("stop_reason")),
             usage=_usage(reported),
@@ -100,13 +103,68 @@ class MessagesModel(RemoteModel):
         )
 
 
-def _said(content: Any, request: Request) -> str:
+def _messages(request: Request, model: str) -> list[dict[str, Any]]:
+    """The conversation in alternating turns. Tools' results belong to the user's turn."""
+    turns: list[dict[str, Any]] = []
+    own_ids: dict[str, str] = {}
+    for message in request.conversation:
+        role = "assistant" if message["role"] == "assistant" else "user"
+        # Tool blocks need their tools to be on offer.
+        blocks = _blocks(message, model, own_ids) if request.tools else _text(in_words(message))
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        else:
+            turns.append({"role": role, "content": blocks})
+    if request.image:
+        data = b64encode(request.image).decode()
+        source = {"type": "base64", "media_type": "image/png", "data": data}
+        blocks = next(turn["content"] for turn in turns if turn["role"] == "user")
+        results = sum(block["type"] == "tool_result" for block in blocks)
+        blocks.insert(results, {"type": "image", "source": source})
+    for turn in turns:
+        if [block["type"] for block in turn["content"]] == ["text"]:
+            turn["content"] = turn["content"][0]["text"]
+    return turns
+
+
+def _blocks(message: Message, model: str, own_ids: dict[str, str]) -> list[dict[str, Any]]:
+    """`own_ids` gathers the server's ids for the calls that go back just as they came."""
+    said, calls = message["content"], message.get("tool_calls", ())
+    if message["role"] == "tool":
+        call_id = own_ids.get(message["tool_call_id"], message["tool_call_id"])
+        result = {"type": "tool_result", "tool_use_id": call_id}
+        return [result | ({"content": said} if said.strip() else {})]
+    original: list[dict[str, Any]] = echo_in(message, model).get("content", [])
+    used = [block for block in original if block.get("type") == "tool_use"]
+    unedited = joined(original, "text").strip() == said.strip() and [
+        (block.get("name"), block.get("input")) for block in used
+    ] == [(call["name"], call["arguments"]) for call in calls]
+    if used and unedited and not any(block.get("id") in own_ids.values() for block in used):
+        own_ids |= {
+            call["id"]: text(block.get("id")) for call, block in zip(calls, used, strict=True)
+        }
+        return original
+    return (_text(said) if said.strip() or not calls else []) + [
+        {"type": "tool_use", "id": call["id"], "name": call["name"], "input": call["arguments"]}
+        for call in calls
+    ]
+
+
+def _text(said: str) -> list[dict[str, Any]]:
+    return [{"type": "text", "text": text(said)}]
+
+
+def _said(content: Any, request: Request, model: str) -> str:
     """Under a schema, a call's input is the answer: some servers enforce schemas so."""
     said = text(content) or joined(content, "text")
-    blocks = map(table, content) if isinstance(content, list) else ()
+    blocks = list(map(table, content)) if isinstance(content, list) else []
     called = [block for block in blocks if block.get("type") == "tool_use"]
     if request.tools or request.schema is None:
-        return with_tool_calls(said, (text(block.get("name")) for block in called))
+        calls = [ToolCall(text(b.get("name")), read_arguments(b.get("input"))) for b in called]
+        if any(block.get("type") in ("thinking", "redacted_thinking") for block in blocks):
+            kept = [b for b in blocks if b.get("type") != "text" or text(b.get("text")).strip()]
+            calls = with_echo(calls, model, {"content": kept})
+        return with_tool_calls(said, calls)
     given = (json.dumps(block["input"]) for block in called if block.get("input"))
     return "\n".join(filter(None, [said, *given]))
 

@@ -5,6 +5,7 @@ compatible servers do not keep to them.
 """
 
 import asyncio
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from plylab.llm.choice import ModelChoice
 from plylab.llm.endings import answer_in, ending
 from plylab.llm.model import CallFailed, FailureKind, Reply, Request, Usage
 from plylab.llm.providers import limits
+from plylab.llm.providers.echoes import echo_bytes, without_echoes
 from plylab.llm.providers.failures import Complaint, read_complaint, retry_after_s
 from plylab.llm.providers.formats import Formats, ReplyFormat
 from plylab.llm.providers.untrusted import parse, quote, text
@@ -32,6 +34,9 @@ SDK_TIMEOUT = httpx2.Timeout(None, connect=15)
 
 # A gateway gave up waiting, and the model behind it may have finished.
 _GATEWAY_TIMEOUTS = (504, 524)
+_ABOUT_THOUGHTS = re.compile(r"thinking|signature|reasoning", re.IGNORECASE)
+_ECHO = re.compile(r', "echo": "[\w+/=]*"(?=}</tool_call>)')
+_ABOUT_IMAGES = re.compile(r"image|vision|multi.?modal", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +107,11 @@ class RemoteModel(ABC):
                 )
             if self._adapt(answer, body):
                 continue
+            refused_thoughts = answer.status == 400 and answer.mentions(_ABOUT_THOUGHTS)
+            if refused_thoughts and echo_bytes(request.messages):
+                # They are signed for one history, and the agent may have edited it.
+                request = replace(request, messages=without_echoes(request.messages))
+                continue
             if not self._formats.may_be_at_fault(request.schema, reply_format, answer):
                 unknown = answer.status in _GATEWAY_TIMEOUTS
                 cost = self._cost(None) if unknown else Decimal(0)
@@ -113,7 +123,8 @@ class RemoteModel(ABC):
 
     def _checked(self, claim: Claim, request: Request) -> Reply:
         choice, limit = self._choice, limits.token_limit(self._choice, request)
-        written = claim.text + claim.thinking
+        # An echo is sealed, so its length says nothing of the tokens written.
+        written = _ECHO.sub("", claim.text) + claim.thinking
         self._surcharge = max(self._surcharge, claim.price_factor)
         usage = claim.usage
         if usage and not can_be_true(usage, request, limit, written, claim.reasoning_tokens):
@@ -197,6 +208,8 @@ class RemoteModel(ABC):
         if request.tools and complaint.refuses_tools:
             kind = "lasting"
         advice = complaint.advice(self._choice.key_env)
+        if request.image and complaint.mentions(_ABOUT_IMAGES) and complaint.status != 429:
+            kind, advice = "lasting", 'Use a model that sees, or take "image" out of `observe`.'
         what = f"answered {complaint.status} ({said or 'no reason given'}). {advice}"
         failure = self._failure(kind, what.rstrip(), usage, cost)
         failure.retry_after_s = complaint.retry_after_s
