@@ -60,6 +60,8 @@ _CHANGED = {
     "games.pair": f"t.pair + k * {ROUND // 2}",
     "games.round": "k + 1",
     "games.result": "(ARRAY['1-0', '0-1', '1/2-1/2'])[1 + floor(random() * 2.4)::integer]",
+    # Games that end alike are duplicates, which the statistics would count once.
+    "games.detail": "'copy ' || k",
     "games.eco": "(%(ecos)s::text[])[k + 1]",
     "games.opening_name": "(%(openings)s::text[])[k + 1]",
     "games.started_at": f"t.started_at + {_LATER}",
