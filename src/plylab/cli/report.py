@@ -1,6 +1,7 @@
 """`plylab report`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,7 +59,10 @@ def command(
             )
         output = file
     form = _format(as_json, as_html, output)
-    findings = on_experiment(name, load_findings)
+    # One screen shows no hashes, and those of a large memory take longer than all the rest.
+    one_screen = form == "terminal" and not full and figures is None
+    load = partial(load_findings, most_hashed=0) if one_screen else load_findings
+    findings = on_experiment(name, load)
     if figures is not None:
         _write_figures(full_report(findings), figures)
         if form == "terminal" and not full:

@@ -5,6 +5,7 @@ import json
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -36,15 +37,11 @@ class SliceFile:
 def content_hash(lessons: Sequence[Lesson]) -> str:
     """SHA-256 of the lessons in their order, which recall depends on. No id or name counts."""
     digest = hashlib.sha256()
-    for lesson in lessons:
-        values = [_composed(getattr(lesson, key)) for key in _CONTENT]
-        row = json.dumps(values, separators=(",", ":"))
-        digest.update(f"{row}\n".encode())
+    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    for values in map(attrgetter(*_CONTENT), lessons):
+        row = [unicodedata.normalize("NFC", v) if isinstance(v, str) else v for v in values]
+        digest.update(f"{encode(row)}\n".encode())
     return digest.hexdigest()
-
-
-def _composed(value: object) -> object:
-    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
 def written(file: SliceFile) -> bytes:
