@@ -1,9 +1,12 @@
 """A short, seeded form of benchmarks/intervals.py. So few runs leave a few points to chance."""
 
+import zlib
+
+import numpy as np
 import pytest
 
 from benchmarks import intervals as bench
-from benchmarks.interval_cases.methods import Textbook
+from benchmarks.interval_cases.methods import Reported, Textbook
 
 SITUATIONS = {situation.name: situation for situation in bench.PLAIN + bench.HARD}
 ENOUGH = 0.88
@@ -32,9 +35,22 @@ def test_intervals_cover_where_the_textbooks_do_not(name, runs):
     assert min(textbook.coverage.values()) < ENOUGH <= min(ours.coverage.values())
 
 
+def test_independent_games_cost_a_studys_effects_little_width():
+    """The ratio varies by 0.2 from run to run, so this takes many, and only the effects."""
+    study, widths = SITUATIONS["study, no draws"], {Reported: 0, Textbook: 0}
+    rng = np.random.default_rng(zlib.crc32(study.name.encode()))
+    for _ in range(200):
+        games, _ = study.play(rng)
+        for method in widths:
+            effects = map(method(games, study.arms).effect, study.effects["layer"])
+            widths[method] += sum(effect.high - effect.low for effect in effects)
+
+    assert widths[Reported] <= bench.MOST_WIDTH * widths[Textbook]
+
+
 @pytest.mark.parametrize(
     ("name", "most"),
-    [("study, no draws", 1.2), ("five players, no draws", 1.2), ("two players, 90% draws", 0.6)],
+    [("five players, no draws", 1.2), ("two players, 90% draws", 0.6)],
 )
 def test_independent_games_cost_little_width_and_draws_save_some(name, most):
     ours, textbook = (
@@ -44,6 +60,10 @@ def test_independent_games_cost_little_width_and_draws_save_some(name, most):
 
     assert min(ours.coverage.values()) >= ENOUGH
     assert ours.width <= most * textbook.width
+
+
+def test_intervals_cover_in_a_study_of_independent_games():
+    assert min(bench.measure(SITUATIONS["study, no draws"], 40).coverage.values()) >= ENOUGH
 
 
 def test_a_study_in_which_nothing_matters_seldom_claims_anything():
