@@ -192,8 +192,23 @@ async def test_a_comparison_says_what_the_games_can_tell(client, pool, lab):
         found = await get(client, f"/api/compare?a={a}&b={b}")
         estimate = (found["head_to_head"] or {}).get("estimate") or {}
         assert (found["verdict"], estimate.get("interval")) == (verdict, interval)
-        assert bool(found["rating_gap"]) == bool(found["head_to_head"])
+        assert bool(found["rating_gap"]) == bool(estimate)  # half a pair rates nobody
         assert found["answer"] in html.unescape(await get(client, f"/compare?a={a}&b={b}"))
+
+
+async def test_a_comparisons_verdict_agrees_with_its_plot_and_gives_one_gap_in_elo(client, pool):
+    field = await rows.add_experiment(pool, "field")
+    top, middle, bottom = [await rows.add_agent(pool, field, name) for name in "xyz"]
+    await play(pool, field, top, bottom, "wwwl")
+    await play(pool, field, top, middle, "wwwwwl" * 4)
+    await play(pool, field, middle, bottom, "wwwwwl" * 4)
+
+    found = await get(client, f"/api/compare?a={top}&b={bottom}")
+
+    alone = found["head_to_head"]["estimate"]
+    assert alone["score"]["low"] < 0.5 and found["rating_gap"]["low"] > 0
+    assert found["verdict"] == "a_stronger"
+    assert "these games alone cannot tell" in alone["sentence"] and "Elo" not in alone["sentence"]
 
 
 def test_a_diff_marks_words_in_an_edit_and_whole_sentences_in_a_rewrite():

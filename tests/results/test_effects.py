@@ -79,7 +79,10 @@ async def test_a_study_credits_the_layer_that_wins_and_no_other(field):
     assert tools.share.holds(1) and memory.share.holds(0) and len(tools.repeats) == 5
     for kind in ("placebo", "beyond_placebo", "interaction"):
         assert found.effect(kind).elo.holds(0)
-    assert [(p.rounds_trained, p.games) for p in found.curves[0].points] == [(1, 10), (2, 20)]
+    snapshot, tested = found.curves[0].points
+    assert (snapshot.rounds_trained, snapshot.games, tested.rounds_trained) == (1, 10, 2)
+    ratings = {arm.label: arm.rating.value for arm in found.arms}
+    assert tested.elo.value == pytest.approx(ratings["memory"] - ratings["bare"], abs=1e-6)
     assert not any(standing.learning for standing in found.report.standings)
     said = [found.answer, *(x.sentence for x in (*found.effects, *found.head_to_head))]
     assert all(sentence.startswith("Simulated: ") for sentence in said)
@@ -88,6 +91,32 @@ async def test_a_study_credits_the_layer_that_wins_and_no_other(field):
     assert max(len(line.split()) for line in found.answer_lines) <= 25
     assert len(found.arms) == 5 and found.arms[0].label.startswith("tools")
     assert shown(found).index(found.answer_lines[0]) < shown(found).index("Standings")
+
+
+async def test_a_curves_point_is_bounded_though_its_training_runs_differ_widely(field):
+    study = StudySpec(model="sim/club", layers=["memory"], train_pairs=2, curve_points=1)
+    arms = {
+        a.name: {"model": a.model, "spec": a.model_dump(), "arm": arm} for a, arm in study.arms()
+    }
+    await field.start(arms, kind="study")
+    for run, points in enumerate((0, 1, 0.5, 0, 1), 1):
+        for _ in range(2):
+            columns = {"phase": "curve", "round": 2, "repeat": run}
+            await field.pair(f"memory #{run}", "bare", points, points, **columns)
+
+    [last] = (await field.findings()).curves[0].points
+
+    # As wide as 2½ points from five games: scores of 9.4% to 90.6%.
+    assert last.games == 20
+    assert (last.elo.low, last.elo.value, last.elo.high) == pytest.approx((-393, 0, 393), abs=1)
+
+
+async def test_a_curve_ends_on_the_figure_that_the_effects_give(field):
+    keys = {"layers": ["tools", "evolution"], "curve_points": 1, "curve_pairs": 1}
+    found = await field.study(lambda agent: agent.evolution + bool(agent.tools), 5, **keys)
+
+    end, effect = found.curves[0].points[-1], found.effect("generation")
+    assert (end.elo, end.games) == (effect.elo, effect.games)
 
 
 async def test_controls_tiers_and_an_evolution_that_promoted_nothing(field):
@@ -99,7 +128,7 @@ async def test_controls_tiers_and_an_evolution_that_promoted_nothing(field):
 
     assert found.effect("pipeline").elo.low > 0 and found.effect("tier").elo.low > 0
     assert "measures the engine" in found.effect("engine_advice").sentence
-    assert "changed the prompts in 0 of 1 runs" in found.answer
+    assert "never changed the prompts" in found.answer
     assert "these trained agents only" in found.answer and "Train it for longer" in found.answer
     assert found.effect("layer").share is None and found.effect("layer").method_elo is None
     [gap] = found.gaps_closed

@@ -55,6 +55,26 @@ def duel(
     return Duel(len(known), _counts(whole) if paired else None, score)
 
 
+def within_reach(score: Interval, results: Sequence[Result], side: Collection[str]) -> Interval:
+    """The interval, cut to what it would be if all games of one opening counted as a single game.
+
+    They cannot differ more than that, yet over a few openings Student's t can run past every
+    possible score. The limits are Clopper and Pearson's.
+    """
+    from scipy.special import betaincinv
+
+    sizes = Counter(result.opening for result in results).values()
+    openings = len(results) ** 2 / sum(size**2 for size in sizes)
+    known = [each for result in results if (each := _points(result, side)) is not None]
+
+    def least(points: float) -> float:
+        won = openings * points / len(results)
+        return float(betaincinv(won, openings - won + 1, ALPHA / 2)) if won else 0
+
+    low, high = least(sum(known)), 1 - least(len(known) - sum(known))
+    return Interval(score.value, max(score.low, low), min(score.high, high))
+
+
 def _points(result: Result, side: Collection[str]) -> float | None:
     return result.points if result.points is None or result.white in side else 1 - result.points
 

@@ -32,23 +32,23 @@ _ANSWERS = {
         "compare. Put both in one experiment, or calibrate each."
     ),
     "not_met": "{a} and {b} have no rated games against each other.",
-    "undecided": "Their games against each other cannot tell whether {a} or {b} is stronger.",
-    "a_stronger": "In their games against each other, {a} is stronger than {b}.",
-    "b_stronger": "In their games against each other, {b} is stronger than {a}.",
+    "undecided": "The experiment's games cannot tell whether {a} or {b} is stronger.",
+    "a_stronger": "{a} is stronger than {b}.",
+    "b_stronger": "{b} is stronger than {a}.",
 }
 
 
-def _verdict(a: Row, b: Row, pairing: Row | None) -> str:
+def _verdict(a: Row, b: Row, pairing: Row | None, gap: Row | None) -> str:
+    """It follows the gap between the ratings, as the report's answer and the plot do."""
     if a["id"] == b["id"]:
         return "same_agent"
     if a["experiment_id"] != b["experiment_id"]:
         return "different_experiments"
     if pairing is None:
         return "not_met"
-    elo = pairing["estimate"] and pairing["estimate"]["elo"]
-    if elo is None or elo["low"] <= 0 <= elo["high"]:
+    if gap is None or gap["low"] <= 0 <= gap["high"]:
         return "undecided"
-    return "a_stronger" if elo["low"] > 0 else "b_stronger"
+    return "a_stronger" if gap["low"] > 0 else "b_stronger"
 
 
 def _rating_gap(field: Field, a: Row, b: Row) -> Row | None:
@@ -78,14 +78,15 @@ async def _load(request: Request) -> Row:
     b = b | field.agents.get(b["id"], {})
     pairings = await pairings_of(site, field, a["name"])
     pairing = next((each for each in pairings if each["opponent"]["id"] == b["id"]), None)
-    verdict = _verdict(a, b, pairing)
+    gap = _rating_gap(field, a, b)
+    verdict = _verdict(a, b, pairing, gap)
     answer = _ANSWERS[verdict].format(a=a["name"], b=b["name"])
     return comparison | {
         "b": b,
         "verdict": verdict,
         "answer": labelled(answer, simulated=bool(pairing) and (a["simulated"] or b["simulated"])),
         "head_to_head": pairing,
-        "rating_gap": _rating_gap(field, a, b),
+        "rating_gap": gap,
     }
 
 

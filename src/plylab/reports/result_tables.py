@@ -89,7 +89,9 @@ def arms(findings: Findings) -> Table:
         )
         for place, arm in enumerate(findings.arms, 1)
     ]
-    return Table("arms", "Standings by arm", "Arm", rows, _rating_caption(findings.report))
+    rated = any(arm.rating for arm in findings.arms)
+    caption = f"Elo is above the mean of the arms. {BRACKETS}" * rated
+    return Table("arms", "Standings by arm", "Arm", rows, caption)
 
 
 def effects(findings: Findings) -> Table:

@@ -7,9 +7,11 @@ from typing import Literal
 from plylab.analysis.contrasts import games_to_detect
 from plylab.analysis.pairs import score_of
 from plylab.analysis.results import Result
+from plylab.analysis.scores import in_elo
 from plylab.analysis.sprt import sprt_bounds
-from plylab.analysis.two_players import duel
+from plylab.analysis.two_players import duel, within_reach
 from plylab.core.study import BARE, trains
+from plylab.results.arms import in_each_run
 from plylab.results.evidence import as_results, distinct, finished_part
 from plylab.results.figures import Curve, CurvePoint, HeadToHead, Match
 from plylab.results.report import Report
@@ -51,13 +53,14 @@ def _pairing(
     moving = agent.learning or opponent.learning
     # In a wider field the gap in Elo is that of the ratings, which use the other games too.
     if any({agent.agent, opponent.agent} == set(group) for group in report.ratings.groups):
-        gap = f"a difference of {elo_phrase(elo)}"
+        gap = f"a difference of {elo_phrase(elo)}{doubt(elo, more)}"
     else:
         gap = f"with an interval of {score.low:.0%} to {score.high:.0%}"
+        gap += ", which these games alone cannot tell from an even score" * elo.holds(0)
     sentence = (
         f"{agent.agent} scored {score.value:.0%} against {opponent.agent} in "
         f"{counted(played, 'game')}{' so far' * live}{', while learning went on' * moving}, "
-        f"{gap}{doubt(elo, more)}."
+        f"{gap}."
     )
     sentence = labelled(sentence, simulated=agent.simulated or opponent.simulated)
     return HeadToHead(
@@ -98,17 +101,25 @@ def curves(design: Design, report: Report) -> Iterator[Curve]:
         if trains(arm):
             arms[arm["label"]].add(name)
     for label, names in arms.items():
-        games = [game for game in _games_of(report, names) if BARE in (game.white, game.black)]
         stages: dict[int, list[GameRow]] = defaultdict(list)
-        test_round = min((game.round for game in games if game.phase == "test"), default=1)
-        for game in games:
-            if game.phase in ("curve", "test"):
-                stages[(game.round if game.phase == "curve" else test_round) - 1].append(game)
-        if len(stages) > 1 and (points := tuple(_points(stages, names))):
+        for game in _games_of(report, names):
+            if game.phase == "curve":
+                stages[game.round - 1].append(game)
+        if stages and (points := (*_points(stages, names), *_tested(design, report, label))):
             yield Curve(label, BARE, True, report.simulated, points)
     for standing in report.standings:
         if standing.learning and (curve := _moving_curve(report, standing)):
             yield curve
+
+
+def _tested(design: Design, report: Report, label: str) -> Iterator[CurvePoint]:
+    """A curve ends on the arm's gap to the bare agent in the ratings, as the effects have it."""
+    if runs := in_each_run({label: 1, BARE: -1}, design.arms, report.ratings):
+        names = {name for run in runs for name in run}
+        rated = (result for result in report.ratings.results if result.points is not None)
+        games = sum(result.white in names or result.black in names for result in rated)
+        trained = min(game.round for game in report.games if game.phase == "test") - 1
+        yield CurvePoint(trained, games, report.ratings.across(runs))
 
 
 def _moving_curve(report: Report, agent: Standing) -> Curve | None:
@@ -137,5 +148,6 @@ def _points(stages: dict[int, list[GameRow]], side: set[str]) -> Iterator[CurveP
             g._replace(opening=g.repeat if len(side) > 1 else g.opening)
             for g in distinct(finished_part(games))
         ]
-        if found := duel(list(as_results(alike)), side, watched=False):
-            yield CurvePoint(trained, found.games, found.elo)
+        if found := duel(results := list(as_results(alike)), side, watched=False):
+            score = within_reach(found.score, results, side) if len(side) > 1 else found.score
+            yield CurvePoint(trained, found.games, in_elo(score, found.games))
