@@ -19,6 +19,7 @@ from decimal import Decimal
 import chess
 from aiohttp import web
 
+from tests.support.conversation_rules import conversation_objection
 from tests.support.provider_rules import (
     CACHE_MINIMUM,
     anthropic_objection,
@@ -81,6 +82,15 @@ class Stopped:
 
     reason: str
     text: str | None = ""
+
+
+@dataclass
+class Calls:
+    """A reply with (name, arguments) calls. `thought` must come back with their results."""
+
+    calls: list
+    text: str = ""
+    thought: str = ""
 
 
 @dataclass
@@ -167,6 +177,7 @@ class ProviderServer:
         self.refused = []
         self.bill_usd = Decimal(0)
         self._cached = set()
+        self._thoughts = {}
         self._arrival = threading.Condition()
         self._script_errors = []
 
@@ -250,6 +261,8 @@ class ProviderServer:
         if inner is None or isinstance(inner, BrokenOff):
             inner = default_script(seen)
         body = reply(seen, *_written(seen, inner))
+        if isinstance(inner, Calls):
+            self._add_calls(seen, inner, body)
         if isinstance(answer, Edited):
             answer.edit(body)
         streamed = seen.body.get("stream")
@@ -267,7 +280,26 @@ class ProviderServer:
             message = anthropic_objection(seen.body, seen.headers.get("anthropic-version"))
         else:
             message = openai_objection(seen.body, seen.flavour)
+        message = message or conversation_objection(seen.api, seen.body, self._thoughts)
         return Status(400, message) if message else None
+
+    def _add_calls(self, seen, answer, body):
+        calls = [(f"own_{seen.number}_{n}", *call) for n, call in enumerate(answer.calls)]
+        if seen.api == "anthropic":
+            thought = {"type": "thinking", "thinking": answer.thought, "signature": "c2ln" * 400}
+            used = [{"type": "tool_use", "id": i, "name": n, "input": a} for i, n, a in calls]
+            body["content"] = [thought] * bool(answer.thought) + body["content"] + used
+            body["stop_reason"] = "tool_use"
+        else:
+            thought, choice = answer.thought, body["choices"][0]
+            choice["finish_reason"] = "tool_calls"
+            choice["message"] |= {"reasoning_content": thought} if thought else {}
+            choice["message"]["tool_calls"] = [
+                {"id": i, "type": "function", "function": {"name": n, "arguments": json.dumps(a)}}
+                for i, n, a in calls
+            ]
+        if answer.thought:
+            self._thoughts[calls[0][0]] = thought
 
     def _bill(self, seen, *counts):
         seen.cost_usd = charge(seen.model, self.prices, *counts)
@@ -283,7 +315,7 @@ class ProviderServer:
 
     def _message(self, seen, answer, text, output):
         stable = tokens(seen.system)
-        fresh, read, written = tokens(seen.user) + 8, 0, 0
+        fresh, read, written = _turn_tokens(seen), 0, 0
         blocks = seen.body.get("system")
         marked = isinstance(blocks, list) and "cache_control" in blocks[-1]
         if not marked or stable < CACHE_MINIMUM.get(seen.model, 512):
@@ -315,7 +347,7 @@ class ProviderServer:
 
     def _completion(self, seen, answer, text, output):
         stable = tokens(seen.system)
-        prompt = stable + tokens(seen.user) + 8
+        prompt = stable + _turn_tokens(seen)
         caches = seen.flavour in ("openai", "openrouter") and stable >= 1024
         read = stable if caches and self._was_cached(seen) else 0
         self._bill(seen, prompt - read, read, 0, output)
@@ -362,9 +394,13 @@ def message_events(message):
             delta, name = "input_json_delta", "partial_json"
         else:
             empty, whole, delta, name = {kind: ""}, block[kind], f"{kind}_delta", kind
+        empty |= {"signature": ""} if "signature" in block else {}
         yield event("content_block_start", index=index, content_block=block | empty)
         for piece in (whole[:9], whole[9:]):
             yield event("content_block_delta", index=index, delta={"type": delta, name: piece})
+        if "signature" in block:
+            signed = {"type": "signature_delta", "signature": block["signature"]}
+            yield event("content_block_delta", index=index, delta=signed)
         yield event("content_block_stop", index=index)
     output = usage and {"output_tokens": usage.get("output_tokens")}
     yield event("message_delta", delta={"stop_reason": message["stop_reason"]}, usage=output)
@@ -387,7 +423,17 @@ def _read(request, body):
 
 
 def _text(content):
-    return content if isinstance(content, str) else "".join(block["text"] for block in content)
+    if isinstance(content, str):
+        return content
+    return "".join(block.get("text", block.get("content", "")) for block in content)
+
+
+def _turn_tokens(seen):
+    turns = [message for message in seen.body["messages"] if message["role"] != "system"]
+    if len(turns) == 1 or "tools" not in seen.body:
+        return tokens(seen.user) + 8
+    # A picture is not billed by the length of its base64.
+    return tokens(re.sub(r"iVBORw0KGgo[\w+/=]*", "", json.dumps(turns))) + 8
 
 
 def _written(seen, answer):
@@ -398,7 +444,8 @@ def _written(seen, answer):
         answer = CutOff(text)
     if isinstance(answer, CutOff) and seen.max_tokens:
         return answer, text, seen.max_tokens
-    return answer, text, min(tokens(text or ""), seen.max_tokens or 10**9)
+    unseen = json.dumps([answer.calls, answer.thought]) if isinstance(answer, Calls) else ""
+    return answer, text, min(tokens((text or "") + unseen), seen.max_tokens or 10**9)
 
 
 def _error(seen, fault, status=None):

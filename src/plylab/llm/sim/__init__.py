@@ -8,8 +8,9 @@ from plylab.core.seeds import derive_seed
 from plylab.llm.model import Reply, Request, Usage
 from plylab.llm.sim import editing, hindsight, turns
 from plylab.llm.sim.coaching import coach_answer
+from plylab.llm.sim.improvising import improvise
 from plylab.llm.sim.names import read_name
-from plylab.llm.sim.reading import read_brief, read_game, read_worst_moves
+from plylab.llm.sim.reading import read_brief
 
 __all__ = ["answer", "check_name", "delay_s"]
 
@@ -19,6 +20,10 @@ _WRAPPINGS = (
     "Here is my answer.\n\n{}",
     "{}\n\nI hope that helps.",
     "Let me look at the board.\n\n```\n{}\n```\nThat is my answer.",
+)
+_OWN_FIELDS = (
+    *({"ok"}, {"lessons"}, {"plan"}, {"candidates"}),
+    *({"reason", "move"}, {"reason", "move", "rejected"}, {"reason", "move", "strategy"}),
 )
 _AT_A_LOSS = "I am a simulated model, and found no chess question that I can answer here."
 
@@ -36,29 +41,41 @@ def delay_s(model_id: str) -> float:
 def answer(model_id: str, request: Request) -> Reply:
     """Answer any request. The same model, text and seed give the same reply at any pace."""
     name = read_name(model_id)
-    rng = Random(derive_seed(name.level, request.system, request.user, request.seed))
-    content = _content(name.strength, request, rng)
-    text = _AT_A_LOSS if content is None else json.dumps(content)
-    if request.schema is None and "\n\nQuestion: " in request.user:
+    seed = derive_seed(name.level, request.system, request.user, request.seed)
+    rng = Random(seed)
+    if request.schema is None and "coach" in request.system and "\n\nQuestion: " in request.user:
         text = coach_answer(request.user)
-    elif rng.random() < 0.02 + 0.08 * (1 - name.strength):
-        text = rng.choice(_WRAPPINGS).format(text)
+    elif content := _content(name.strength, request, rng):
+        text = _untidy(json.dumps(content), name.strength, rng)
+    else:
+        text = improvise(request, name.strength, rng) or _untidy(
+            _AT_A_LOSS, name.strength, Random(seed)
+        )
     kept = text[: request.max_tokens * _CHARS_PER_TOKEN]
     usage = Usage(input_tokens=_tokens(request.system + request.user), output_tokens=_tokens(kept))
     return Reply(kept, "end" if kept == text else "cut_off", usage)
 
 
+def _untidy(text: str, strength: float, rng: Random) -> str:
+    wraps = rng.random() < 0.02 + 0.08 * (1 - strength)
+    return rng.choice(_WRAPPINGS).format(text) if wraps else text
+
+
 def _content(strength: float, request: Request, rng: Random) -> dict[str, Any] | None:
-    asked = (request.schema or {}).get("properties", {})
+    """The reply to a schema of Plylab's own, which unlike Pydantic's has no title."""
+    schema = request.schema or {}
+    asked = schema.get("properties", {})
+    if request.tools or "title" in schema:
+        return None
+    prompts = [key.removesuffix("_prompt") for key in asked if key.endswith("_prompt")]
+    if prompts and "diagnosis" in asked and len(asked) == len(prompts) + 1:
+        return editing.proposal(request.user, prompts, strength, rng)
+    if asked.keys() - {"remark", "narration"} not in _OWN_FIELDS:
+        return None
     if "ok" in asked:
         return {"ok": True}
-    if "plan_prompt" in asked:
-        return editing.proposal(request.user, strength, rng)
     if "lessons" in asked:
-        if (worst := read_worst_moves(request.user)) is not None:
-            return {"lessons": hindsight.from_engine(worst, rng)}
-        game = read_game(request.user)
-        return {"lessons": hindsight.from_replay(game, strength, rng) if game else []}
+        return {"lessons": hindsight.lessons(request.user, strength, rng)}
     brief = read_brief(request)
     if brief is None:
         return None
@@ -66,14 +83,12 @@ def _content(strength: float, request: Request, rng: Random) -> dict[str, Any] |
         return turns.plan(brief, strength, rng)
     if "candidates" in asked:
         return turns.candidates(brief, strength, rng)
-    if "move" in asked:
-        choice = turns.choice(brief, strength, rng)
-        if "strategy" in asked:
-            choice["strategy"] = turns.plan(brief, strength, rng)["plan"]
-        if "remark" in asked:
-            choice |= turns.talk(choice["move"], rng)
-        return choice
-    return None
+    choice = turns.choice(brief, strength, rng)
+    if "strategy" in asked:
+        choice["strategy"] = turns.plan(brief, strength, rng)["plan"]
+    if "remark" in asked:
+        choice |= turns.talk(choice["move"], rng)
+    return choice
 
 
 def _tokens(text: str) -> int:

@@ -10,7 +10,7 @@ import chess
 
 from plylab.llm.sim import phrases
 from plylab.llm.sim.geometry import lead
-from plylab.llm.sim.reading import Game, WorstMove
+from plylab.llm.sim.reading import Game, WorstMove, read_game, read_worst_moves
 from plylab.llm.sim.sight import WINNING_LEAD, Sight
 from plylab.llm.sim.themes import Theme, mentions
 
@@ -26,6 +26,14 @@ class Mistake:
     cost: int
     piece: chess.PieceType | None
     motif: str = ""
+
+
+def lessons(user: str, strength: float, rng: Random) -> list[dict[str, Any]]:
+    """The lessons of the finished game that a request describes, if it describes one."""
+    if (worst := read_worst_moves(user)) is not None:
+        return from_engine(worst, rng)
+    game = read_game(user)
+    return from_replay(game, strength, rng) if game else []
 
 
 def from_replay(game: Game, strength: float, rng: Random) -> list[dict[str, Any]]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import chess
 
 from plylab.llm.model import Request
+from plylab.llm.sim.positions import read_fen
 from plylab.llm.sim.sight import Sight, look
 
-_FEN = re.compile(r"^FEN: (.+)", re.MULTILINE)
 _RECENT = re.compile(r"^Recent moves: (.+)", re.MULTILINE)
 _MASTERS = re.compile(r"(\S+): ([0-9]{1,12}) games?, ([0-9]{1,3})%")
 _PAWNS = re.compile(r"(\S+): ([-+]?[0-9]{1,4}(?:\.[0-9]+)?) for you")
@@ -68,8 +68,8 @@ class WorstMove:
 
 def read_brief(request: Request) -> Brief | None:
     """None unless the request gives a position in which there is a move to make."""
-    fen = _FEN.search(request.user)
-    sight = look(fen[1].strip()) if fen else None
+    fen = read_fen(request)
+    sight = look(fen) if fen else None
     if sight is None:
         return None
     notes = []
