@@ -90,8 +90,9 @@ def test_prose_is_read_by_the_readers():
         user = f"FEN: {board.fen()}"
         plan = said(user, system="Reply with the plan alone, in plain sentences.")
         listed = said(user, system='Write one to a line, as "- move: reason".')
-        final = said(user)
+        final = said(user, system='Use a line that starts with "Strategy:".' * board.turn)
 
+        assert ("\nStrategy: " in final) == board.turn
         assert read_plan(plan) == plan and "Final move" not in plan
         found, rejected = read_candidates(board, listed)
         assert len(found) + len(rejected) == len(listed.splitlines())

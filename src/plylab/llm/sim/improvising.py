@@ -32,7 +32,8 @@ def improvise(request: Request, strength: float, rng: Random) -> str | None:
     if '"- move: reason"' in asked:
         return "\n".join(f"- {move}: {reason}" for move, reason in thoughts.moves)
     move, reason = thoughts.moves[0]
-    return f"{reason}\nFinal move: {move}"
+    strategy = f"\nStrategy: {thoughts.plan}" if '"Strategy:"' in asked else ""
+    return f"{reason}{strategy}\nFinal move: {move}"
 
 
 def _thoughts(request: Request, strength: float, rng: Random, *, careful: bool) -> Thoughts:
