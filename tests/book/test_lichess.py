@@ -104,24 +104,36 @@ async def test_a_dead_workers_lease_runs_out_and_a_ply_does_not_wait_for_it(clie
     reasons = await asyncio.gather(*(why_not(masters(impatient, b)) for b in positions(2)))
     assert (reasons, site.asked) == (["busy", "busy"], [])
 
-    await pool.execute("UPDATE chess.lichess_lease SET free_at = free_at - interval '1h'")
+    await pool.execute("UPDATE chess.leases SET until = until - interval '1h'")
     assert await masters(client(), START) is None
     await desk.lease(3600)
     await desk.release(dead, 0, 0)
     assert await desk.lease(1) == (None, False)
 
 
+async def test_a_429_counts_after_its_lease_ran_out_and_the_next_holder_cannot_end_the_rest(pool):
+    desk = LichessDesk(pool)
+    late, _ = await desk.lease(0)
+    following, _ = await desk.lease(3600)
+
+    await desk.release(late, 0, 60)
+    await desk.release(following, 0, 0)
+
+    assert await desk.lease(1) == (None, True)
+
+
 async def test_after_a_429_no_worker_asks_or_waits_for_a_minute(client, site, pool):
     site.script = lambda asked: Raw(429, headers={"Retry-After": "1"})
+    before = await pool.fetchval("SELECT now()")
 
     assert await why_not(masters(client(), START)) == "rate_limited"
     assert await why_not(cloud_lines(client(wait_s=3600), START)) == "rate_limited"
     assert len(site.asked) == 1
-    rest = await pool.fetchval("SELECT resting_until - free_at FROM chess.lichess_lease")
-    assert rest.total_seconds() == 60
+    rest = await pool.fetchval("SELECT until - $1 FROM chess.leases", before)
+    assert 60 <= rest.total_seconds() < 120
 
     site.script = lambda asked: None
-    await pool.execute("UPDATE chess.lichess_lease SET resting_until = now()")
+    await pool.execute("UPDATE chess.leases SET until = now()")
     assert await masters(client(), START) is None
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 from urllib.parse import urlencode, urlsplit
+from uuid import UUID
 
 from plylab.core.errors import BadInput
 from plylab.core.sizes import TooLarge, gather_within
@@ -50,10 +51,10 @@ class Desk(Protocol):
     async def keep(self, service: str, key: str, answer: Any, for_s: float | None) -> None:
         """Keep an answer for so long, or for good."""
 
-    async def lease(self, for_s: float) -> tuple[int | None, bool]:
-        """The number of a new lease on the line if it was free, and whether all are resting."""
+    async def lease(self, for_s: float) -> tuple[UUID | None, bool]:
+        """The holder of a new lease on the line if it was free, and whether all are resting."""
 
-    async def release(self, number: int, gap_s: float, rest_s: float) -> None:
+    async def release(self, holder: UUID, gap_s: float, rest_s: float) -> None:
         """Free the line `gap_s` from now, and have everyone rest for `rest_s`."""
 
 
@@ -145,7 +146,7 @@ class Lichess:
 
     async def _ask_on(
         self,
-        lease: int,
+        lease: UUID,
         service: Service,
         key: str,
         url: str,

@@ -41,10 +41,10 @@ async def leased(db: Pool | Turnstile, work: str) -> AsyncIterator[asyncio.Task[
         renewing.cancel()
         with suppress(TimeoutError, *OUTAGES):
             async with asyncio.timeout(RELEASE_TIMEOUT_S):
-                await _release(db, work, holder)
+                await release(db, work, holder)
 
 
-async def lease(db: Pool | Turnstile, work: str, holder: UUID) -> bool:
+async def lease(db: Pool | Turnstile, work: str, holder: UUID, for_s: float | None = None) -> bool:
     """Take the work or renew the hold on it. False if someone else has it."""
     rows = await db.fetch(
         """
@@ -55,10 +55,10 @@ async def lease(db: Pool | Turnstile, work: str, holder: UUID) -> bool:
         """,
         work,
         holder,
-        LEASE,
+        LEASE if for_s is None else timedelta(seconds=for_s),
     )
     return bool(rows)
 
 
-async def _release(db: Pool | Turnstile, work: str, holder: UUID) -> None:
+async def release(db: Pool | Turnstile, work: str, holder: UUID) -> None:
     await db.fetch("DELETE FROM chess.leases WHERE work = $1 AND holder = $2", work, holder)

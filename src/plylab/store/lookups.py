@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID, uuid4
 
 import chess
 
+from plylab.store import leases
 from plylab.store.pool import Database, Pool
+
+_RESTING = UUID(int=0)  # holds the lease on Lichess after a 429
 
 
 @dataclass(slots=True)
@@ -34,8 +38,8 @@ async def tool_use(db: Database, game_id: int, color: chess.Color) -> ToolUse:
 
 @dataclass(frozen=True, slots=True)
 class LichessDesk:
-    """The cache and the lease that all workers share. Each method is one statement, so no lock
-    outlasts it, and all times are the database's."""
+    """The cache and the lease that all workers share. No lock outlasts a statement,
+    and all times are the database's."""
 
     pool: Pool
 
@@ -63,30 +67,22 @@ class LichessDesk:
             for_s,
         )
 
-    async def lease(self, for_s: float) -> tuple[int | None, bool]:
-        [(number, resting)] = await self.pool.fetch(
-            """
-            WITH taken AS (
-                UPDATE chess.lichess_lease
-                SET number = number + 1, free_at = now() + make_interval(secs => $1)
-                WHERE free_at <= now() AND resting_until <= now()
-                RETURNING number
-            )
-            SELECT (SELECT number FROM taken), resting_until > now() FROM chess.lichess_lease
-            """,
-            for_s,
-        )
-        return number, resting
+    async def lease(self, for_s: float) -> tuple[UUID | None, bool]:
+        if await leases.lease(self.pool, "lichess", holder := uuid4(), for_s):
+            return holder, False
+        other = await self.pool.fetchval("SELECT holder FROM chess.leases WHERE work = 'lichess'")
+        return None, other == _RESTING
 
-    async def release(self, number: int, gap_s: float, rest_s: float) -> None:
+    async def release(self, holder: UUID, gap_s: float, rest_s: float) -> None:
+        # A rest counts even if this lease has run out, and never shortens another's hold.
         await self.pool.execute(
             """
-            UPDATE chess.lichess_lease
-            SET free_at = CASE WHEN number = $1 THEN now() + make_interval(secs => $2)
-                               ELSE free_at END,
-                resting_until = greatest(resting_until, now() + make_interval(secs => $3))
+            UPDATE chess.leases
+            SET holder = $2, until = greatest(now() + make_interval(secs => $3),
+                                              CASE WHEN holder <> $1 THEN until END)
+            WHERE work = 'lichess' AND (holder = $1 OR $2 <> $1)
             """,
-            number,
-            gap_s,
-            rest_s,
+            holder,
+            _RESTING if rest_s else holder,
+            max(gap_s, rest_s),
         )

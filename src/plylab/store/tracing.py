@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
 from asyncpg import Record
 
-from plylab.store.pool import Database
+from plylab.store import leases
+from plylab.store.pool import Database, Pool
 from plylab.store.transcripts import Row, Transcripts
 
 LEASE_S = 60
@@ -57,27 +59,18 @@ async def has_backlog(db: Database) -> bool:
     return found
 
 
-async def lease_batch(db: Database, worker_id: int, size: int) -> Batch | None:
+async def lease_batch(db: Pool, worker_id: int, size: int) -> Batch | None:
     """Up to `size` plies and `size` calls, or None while another worker is sending."""
-    origin = await db.fetchval(
-        """
-        UPDATE chess.tracing SET holder = $1, free_at = now() + make_interval(secs => $2)
-        WHERE free_at <= now() OR holder = $1 RETURNING origin
-        """,
-        worker_id,
-        LEASE_S,
-    )
-    if origin is None:
+    if not await leases.lease(db, "tracing", UUID(int=worker_id), LEASE_S):
         return None
+    origin = await db.fetchval("SELECT origin FROM chess.tracing")
     transcripts = Transcripts(db)
     turns = await transcripts.all_whole(await db.fetch(_TURNS, size))
     return Batch(origin, turns, await transcripts.all_whole(await db.fetch(_CALLS, size)))
 
 
-async def release(db: Database, worker_id: int) -> None:
-    await db.execute(
-        "UPDATE chess.tracing SET holder = NULL, free_at = now() WHERE holder = $1", worker_id
-    )
+async def release(db: Pool, worker_id: int) -> None:
+    await leases.release(db, "tracing", UUID(int=worker_id))
 
 
 async def mark_delivered(db: Database, batch: Batch) -> None:
