@@ -1,5 +1,6 @@
 """Fixtures for every test: a real Postgres, the real program, and nothing from outside."""
 
+import compileall
 import os
 import shutil
 import signal
@@ -14,6 +15,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
+import plylab
 from plylab.core import secrets
 from plylab.store.embedded import EmbeddedServer
 from plylab.store.migrate import migrate
@@ -45,6 +47,8 @@ def pytest_configure(config):
         config.add_cleanup(lambda: shutil.rmtree(scratch))
         config.add_cleanup(EmbeddedServer(scratch).stop)
         os.environ["PATH"] = isolation.path_without("claude", os.environ["PATH"], scratch)
+        # Under PYTHONDONTWRITEBYTECODE, every start of the program would compile it again.
+        compileall.compile_dir(Path(plylab.__file__).parent, quiet=2)
     # Here as well as for each test, so that imports and wider fixtures see none of them.
     for name in filter(isolation.is_outside_setting, list(os.environ)):
         del os.environ[name]
