@@ -1,5 +1,7 @@
 """The headers that every response carries."""
 
+from collections.abc import Mapping
+
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -36,14 +38,14 @@ INERT_IMAGE = {
 }
 
 
-def with_headers(app: ASGIApp) -> ASGIApp:
-    """Add each of `HEADERS` to every response that has not set it."""
+def with_headers(app: ASGIApp, added: Mapping[str, str] = HEADERS) -> ASGIApp:
+    """Add each of these headers to every response that has not set it."""
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in HEADERS.items():
+                for name, value in added.items():
                     headers.setdefault(name, value)
             await send(message)
 

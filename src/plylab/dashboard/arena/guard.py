@@ -3,14 +3,14 @@
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
-from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from plylab.dashboard.arena.limits import Allowance
+from plylab.dashboard.headers import with_headers
 from plylab.dashboard.proxy import public_address
 from plylab.dashboard.site import Site
 
@@ -41,14 +41,7 @@ def guarded(
             place = site.base_path or "/"
             extra["Set-Cookie"] = f"{PAGE_COOKIE}=1; Path={place}; HttpOnly; SameSite=Strict"
 
-        async def send_with_extra(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in extra.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
-        await app(scope, receive, send_with_extra)
+        await with_headers(app, extra)(scope, receive, send)
 
     shared = CORSMiddleware(
         checked,
