@@ -1,4 +1,4 @@
-"""How this process takes memory and gives it back. A program that imports Plylab keeps its own."""
+"""Tune the garbage collector and malloc. Importing Plylab as a library changes neither."""
 
 import ctypes
 import gc
