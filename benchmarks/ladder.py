@@ -16,15 +16,15 @@ from pathlib import Path
 
 import chess
 
+from plylab.agent.spec import AgentSpec
+from plylab.agent.uci_engine import UciEngine
 from plylab.analysis.interval import Z_95
 from plylab.analysis.ladder import fit_rungs
 from plylab.book.openings import Opening, balanced_openings
 from plylab.core.player import Turn
 from plylab.core.rules import ending
 from plylab.core.seeds import derive_seed
-from plylab.players.engine import EnginePlayer
-from plylab.players.random import RandomPlayer
-from plylab.players.spec import AgentSpec
+from plylab.lab.dry import DryRunner
 
 SCALE = "plylab-ladder-1"
 SEED = 1
@@ -43,7 +43,14 @@ RUNGS: dict[str, dict[str, object]] = {
     "elo-2700": {**ENGINE, "elo": 2700, "nodes": 2000},
 }
 
-Mover = EnginePlayer | RandomPlayer
+
+class Mover(DryRunner):
+    """A rung, with its engine and no database."""
+
+    engine: UciEngine
+
+    async def engine_move(self, turn: Turn) -> chess.Move:
+        return await self.engine.play(turn.board)
 
 
 async def white_points(white: Mover, black: Mover, opening: Opening, seed: int) -> float:
@@ -59,13 +66,11 @@ async def white_points(white: Mover, black: Mover, opening: Opening, seed: int) 
 async def measure(pairs: int) -> dict[str, object]:
     names, matches = list(RUNGS), []
     async with AsyncExitStack() as stack:
-        players: dict[str, Mover] = {names[0]: RandomPlayer()}
+        players = {n: Mover.of(AgentSpec.model_validate({"name": n, **RUNGS[n]})) for n in names}
         for name in names[1:]:
-            player = EnginePlayer(
-                AgentSpec.model_validate({"name": name, **RUNGS[name]}), os.environ
-            )
-            players[name] = await stack.enter_async_context(aclosing(player))
-            engine = await player.check()
+            process = UciEngine(players[name].agent, os.environ)
+            players[name].engine = await stack.enter_async_context(aclosing(process))
+            engine = await process.check()
         # Next-neighbours' games are more lopsided and tell less, so they play a third as many.
         for step, count in ((1, pairs), (2, pairs // 3)):
             for lower, upper in zip(names, names[step:] if count else [], strict=False):

@@ -15,14 +15,14 @@ from typing import Any
 
 import chess
 
+from plylab.agent import describe, schemas
+from plylab.agent.prompts import shipped
 from plylab.book.masters import master_stats
 from plylab.book.names import opening_name
 from plylab.book.openings import balanced_openings
 from plylab.core.rules import ending
 from plylab.llm import sim
 from plylab.llm.model import Request
-from plylab.pipeline import describe, schemas
-from plylab.pipeline.prompts import shipped
 
 MOST_PLIES = 300
 TRIES = 3

@@ -11,6 +11,7 @@ import typer
 from pydantic import BaseModel
 
 import plylab
+from plylab.agent.spec import DERIVED_KEYS
 from plylab.cli.main import _build
 from plylab.dashboard import app
 from plylab.dashboard.site import Site
@@ -21,9 +22,15 @@ from plylab.store.tables import TABLES
 
 ROOT = Path(__file__).parents[1]
 PINNED = set(Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines())
+NOT_IN_A_FILE = {"for_visitors", *(f"agents.{key}" for key in DERIVED_KEYS)}
+# The runner's part of a context.
+NOT_FOR_COMPONENTS = {"close", "invoke", "perform", "recording"}
 
 
 def python_names():
+    yield from (f"plylab.agent.{name}" for name in plylab.agent.__all__)
+    names = set(dir(plylab.Context)) - NOT_FOR_COMPONENTS
+    yield from (f"plylab.Context.{name}" for name in names if not name.startswith("_"))
     yield from (f"plylab.{name}" for name in plylab.__all__ if getattr(plylab, name))
     yield from (f"plylab.analysis.{name}" for name in plylab.analysis.__all__)
     methods = inspect.getmembers(Lab, inspect.isfunction)
@@ -67,8 +74,7 @@ def surface():
     kinds = {
         "python": python_names(),
         "command": commands(typer.main.get_command(_build([])), "plylab"),
-        # A file cannot set it.
-        "key": (key for key in keys(ExperimentSpec) if key != "for_visitors"),
+        "key": (key for key in keys(ExperimentSpec) if key not in NOT_IN_A_FILE),
         "route": routes(),
         "event": KINDS,
         "table": TABLES,

@@ -29,11 +29,11 @@ from benchmarks.performance.grown import (
 )
 from benchmarks.performance.playing import running, scalar
 from benchmarks.performance.provider import provider
+from plylab.agent.spec import AgentSpec
 from plylab.dashboard.app import declared_routes
 from plylab.dashboard.cache import MOST_HASHED
 from plylab.lab.learning import Learning
-from plylab.players.roster import Agent
-from plylab.players.spec import AgentSpec
+from plylab.lab.roster import Agent
 from plylab.results.findings import load_findings
 from plylab.store.pool import open_pool
 
@@ -201,7 +201,7 @@ async def _findings(urls: list[str]) -> Figure:
 
 
 async def _recall(urls: list[str], queries: int) -> list[Figure]:
-    agent = Agent(4, AgentSpec(name=LEARNER, model=MODEL, memory=True), None, LEARNER)
+    agent = Agent(4, AgentSpec(name=LEARNER, model=MODEL, memory=True), {}, LEARNER)
     memories, loads_s, times = [], [], ([], [])
     for url in urls:
         async with open_pool(url) as pool:

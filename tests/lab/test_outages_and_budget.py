@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from plylab.players.random import RandomPlayer
+from plylab.lab.live import LiveRunner
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import (
     CutOff,
@@ -104,7 +104,7 @@ async def test_a_lasting_error_of_the_system_is_not_taken_for_the_databases(lab,
     async def read_a_missing_file(self, turn):
         (lab.folder / "missing").read_text()
 
-    monkeypatch.setattr(RandomPlayer, "decide", read_a_missing_file)
+    monkeypatch.setattr(LiveRunner, "decide", read_a_missing_file)
     report = await lab.run(experiment(None, agent("a", "random"), agent("z", "random")))
 
     assert (report.state, report.games_set_aside) == ("paused", 2)

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from plylab.lab.replay.experiment import replay
-from plylab.lab.replay.layers import recorded_tools
 from plylab.store.provenance import record_version
+from plylab.tools.toolbox import Tools
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import CutOff, Status, default_script
 from tests.support.transcripts import unpack
@@ -120,19 +120,13 @@ async def test_placebos_fallbacks_caps_and_unfinished_games_replay(lab, server):
 
 @pytest.mark.parametrize("ending", [[], ["Ending: won.", "- Ra8#", "- Ra7"]])
 @pytest.mark.parametrize("theory", [[], ["From the notes:", "- Tablebase: a title"]])
-async def test_notes_go_back_to_their_own_tools_however_they_are_worded(ending, theory):
+def test_notes_go_back_to_their_own_tools_however_they_are_worded(ending, theory):
     opening = ["Tablebase: an opening's odd name", "Opening theory for nobody"]
     research = {"book": {"moves": []}, "notes": opening + ending + theory}
     research["tablebase"] = {"source": "syzygy", "moves": [{}, {}]} if ending else {"source": None}
     research |= {"theory": {"credits": [{}]}} if theory else {}
 
-    tools = recorded_tools(["book", "tablebase", "theory"], 15, {"research": research})
-
-    assert (await tools.book.look_up(None, left=False)).lines == opening
-    assert (await tools.tablebase.look_up(None)).lines == ending
-    assert getattr(await tools.theory.look_up(None), "lines", []) == theory
-    without = recorded_tools(["book"], 15, {"research": research})
-    assert await without.tablebase.look_up(None) is None
+    assert Tools.sections(research) == ["\n".join(x) for x in (opening, ending, theory) if x]
 
 
 @pytest.mark.stockfish

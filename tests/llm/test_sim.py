@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plylab.agent import describe, schemas
+from plylab.agent.prompts import shipped
 from plylab.core.errors import BadInput
 from plylab.llm import sim
 from plylab.llm.model import Request
 from plylab.llm.sim.themes import mentions
 from plylab.memory.motifs import MOTIFS
-from plylab.pipeline import describe, schemas
-from plylab.pipeline.prompts import shipped
 
 CHOICE = schemas.choice(None)
 CANDIDATES = schemas.candidates(None)
@@ -273,7 +273,17 @@ LINES = [
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.sampled_from(LINES) | st.text(max_size=20), max_size=8),
-    st.sampled_from([None, {}, schemas.PLAN, CANDIDATES, CHOICE, schemas.LESSONS, schemas.REWRITE]),
+    st.sampled_from(
+        [
+            None,
+            {},
+            schemas.PLAN,
+            CANDIDATES,
+            CHOICE,
+            schemas.LESSONS,
+            schemas.rewrite(["plan", "candidates", "reflect"]),
+        ]
+    ),
 )
 def test_any_request_gets_a_reply(lines, schema):
     reply = sim.answer("club", Request("", "\n".join(lines), 1000, schema))

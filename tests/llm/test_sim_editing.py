@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from plylab.agent import schemas
 from plylab.llm.sim.diagnosis import findings
 from plylab.llm.sim.themes import Theme, mentions
-from plylab.pipeline import schemas
 from tests.llm.test_sim import ask
 
 STATIONS = ("plan", "candidates", "reflect")
@@ -35,7 +35,10 @@ def request(themes, feedback_of=None, station="reflect", prompts=PRESENT):
 
 
 def proposals(user, n=40):
-    return [ask("club", user, schemas.REWRITE, seed) for seed in range(n)]
+    return [
+        ask("club", user, schemas.rewrite(["plan", "candidates", "reflect"]), seed)
+        for seed in range(n)
+    ]
 
 
 @pytest.mark.parametrize("theme", MISTAKES)
@@ -67,7 +70,12 @@ def test_shuffled_feedback_gives_edits_on_no_theme_even_if_some_fits():
 def test_generations_of_edits_keep_the_original_and_stay_short_and_general():
     prompts = PRESENT
     for seed in range(40):
-        reply = ask("club", request(list(MISTAKES), prompts=prompts), schemas.REWRITE, seed)
+        reply = ask(
+            "club",
+            request(list(MISTAKES), prompts=prompts),
+            schemas.rewrite(["plan", "candidates", "reflect"]),
+            seed,
+        )
         assert any(reply[name] != prompts[name] for name in PRESENT)
         prompts = reply
 

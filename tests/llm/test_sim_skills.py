@@ -3,10 +3,10 @@ from random import Random
 import chess
 import pytest
 
+from plylab.agent.prompts import shipped
 from plylab.llm.sim import phrases
 from plylab.llm.sim.sight import look
 from plylab.llm.sim.themes import Theme, attention, mentions
-from plylab.pipeline.prompts import shipped
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import re
 
 import pytest
 
+from plylab.agent.spec import AgentSpec
 from plylab.core.errors import BadInput
 from plylab.core.lessons import Lesson
 from plylab.lab.learning import Learning
-from plylab.players.roster import Agent
-from plylab.players.spec import AgentSpec
+from plylab.lab.roster import Agent
 from plylab.store.lessons import store_debrief
 from plylab.store.slices import recall_rates
 from tests.support.lab import agent, board_of, experiment, station_of
@@ -210,11 +210,13 @@ async def test_a_late_debrief_reaches_a_worker_that_has_already_loaded_its_round
     agent_id = await lab.pool.fetchval("SELECT id FROM chess.agents WHERE name = 'a'")
     learning, who = (
         Learning(lab.pool, None, 0),
-        Agent(agent_id, AgentSpec(**learner("a")), None, "a"),
+        Agent(agent_id, AgentSpec(**learner("a")), {}, "a"),
     )
 
     async def recalled(round_number):
-        return [x.text for x in (await learning.memory(who, round_number)).about_opponent("z")]
+        return [
+            x.lesson.text for x in (await learning.memory(who, round_number)).about_opponent("z")
+        ]
 
     assert [len(await recalled(number)) for number in (2, 3, 1, 2)] == [2, 3, 0, 2]
     first = (await lab.games())[0]["id"]

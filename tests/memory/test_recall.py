@@ -58,7 +58,7 @@ def memory_of(*lessons, **keys):
 
 
 def found(memory, board):
-    return [(recall.text, recall.match) for recall in memory.about_position(board, "z")]
+    return [(recall.lesson.text, recall.match) for recall in memory.about_position(board, "z")]
 
 
 def test_the_exact_position_comes_first_whatever_its_move_counters():

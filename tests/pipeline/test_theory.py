@@ -2,12 +2,12 @@
 
 import chess
 
+from plylab.agent.spec import AgentSpec
 from plylab.book.shipped import position_key
 from plylab.lab.replay.experiment import replay
-from plylab.pipeline.theory import find_theory
-from plylab.pipeline.tools.theory import Library
-from plylab.players.spec import AgentSpec
 from plylab.store.theory import NoteRow, add_notes, remove_collection
+from plylab.tools.theory import Library
+from plylab.tools.theory_search import find_theory
 from tests.support.lab import agent, experiment, station_of
 from tests.support.transcripts import unpack
 

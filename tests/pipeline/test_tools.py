@@ -13,10 +13,10 @@ import pytest
 from plylab.book.lichess import Pace
 from plylab.core.errors import BadInput, Paused
 from plylab.lab.replay.experiment import replay
-from plylab.pipeline.tools import toolbox as tools
-from plylab.pipeline.tools.spec import ToolsSpec
-from plylab.pipeline.tools.toolbox import Toolshed, what_is_off
 from plylab.results.findings import BookExits, load_findings
+from plylab.tools import toolbox as tools
+from plylab.tools.spec import ToolsSpec
+from plylab.tools.toolbox import Toolshed, what_is_off
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.lichess_server import TOKEN, LichessServer, Raw, evaluated, explored, probed
 from tests.support.provider_server import Status, default_script
@@ -259,24 +259,13 @@ async def test_no_engine_verdict_reaches_an_agent_without_the_tool(lab, server, 
     assert graded.count("a") == 2
 
 
-async def test_a_position_outside_a_game_gets_no_check_and_leaves_no_trace(pool, site):
-    shed = Toolshed(ToolsSpec(engine_when="first", lichess_cloud_eval=True), pool, site.env, None)
-    board = chess.Board(MIDDLEGAME)
-
-    kit = await shed.for_game(["book", "engine"], None, chess.WHITE)
-
-    assert await kit.check(board, list(board.legal_moves)[:2]) is None
-    assert (kit.leave_book(), kit.left_book, site.asked) == (False, False, [])
-    await shed.aclose()
-
-
 async def test_tables_that_have_gone_pause_the_experiment(pool, tmp_path):
     spec = ToolsSpec(syzygy_path=str(tmp_path))
 
     with pytest.raises(BadInput, match="holds no Syzygy tables"):
         what_is_off(spec, ["tablebase"], {})
     with pytest.raises(Paused, match="holds no Syzygy tables"):
-        await Toolshed(spec, pool, {}, None).for_game(["tablebase"], None, chess.WHITE)
+        Toolshed(spec, pool, {}, None).tools(["tablebase"])
 
 
 def test_what_is_off_is_said_before_play():

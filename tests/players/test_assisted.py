@@ -5,23 +5,23 @@ from dataclasses import replace
 import chess
 import pytest
 
+from plylab.agent import schemas
+from plylab.agent.tactics import captures, threats
 from plylab.core.calls import Answer
 from plylab.core.errors import BadInput
-from plylab.core.player import NoAudience, Turn
+from plylab.core.player import Turn
 from plylab.grading.grader import open_grader
 from plylab.grading.spec import GradingSpec
 from plylab.lab.experiment_file import read_experiment
-from plylab.lab.forecast.samples import move_request, move_stations
+from plylab.lab.forecast.samples import typical_moves
 from plylab.llm import sim
 from plylab.llm.model import Request
-from plylab.pipeline.asking import Interview
-from plylab.pipeline.tools.spec import ToolsSpec
-from plylab.pipeline.tools.toolbox import Toolshed
-from plylab.players.assisted import AssistedPlayer, assistance, briefing, reply_schema
-from plylab.players.assisted_tactics import captures, threats
 from plylab.results.findings import load_findings
+from plylab.tools.spec import ToolsSpec
+from plylab.tools.toolbox import Toolshed
 from tests.support.lab import agent, board_of, experiment
 from tests.support.provider_server import Status, default_script
+from tests.support.runner import scripted
 
 ASSISTED = agent("aided", "assisted", model="local/aided")
 
@@ -61,16 +61,15 @@ async def one_turn(pool, fen, reply):
     """The decision, and the request that led to it."""
     asked = []
 
-    class Scripted:
-        async def ask(self, question):
-            asked.append(question.user)
-            return Answer.stopped(reply, "end")
+    async def answer(question):
+        asked.append(question.user)
+        return Answer.stopped(reply, "end")
 
     board = chess.Board(fen)
     grader = open_grader(pool, GradingSpec.model_validate({}), os.environ)
     shed = Toolshed(ToolsSpec(engine_depth=2), pool, {}, grader.evaluator)
-    aid = await assistance(shed, board.turn, None)
-    player = AssistedPlayer(lambda turn: Interview(turn, Scripted(), NoAudience(), 1), aid, 1, 0)
+    tools = shed.tools([], sees_engine=True)
+    player = scripted({"player": "assisted", "model": "x/m"}, answer, tries=1, tools=tools)
     try:
         return await player.decide(Turn(board, (), 1)), asked[0]
     finally:
@@ -144,9 +143,10 @@ async def test_it_is_refused_without_stockfish(lab, server, monkeypatch):
 
 
 def test_the_simulated_model_follows_the_engine_and_states_a_strategy():
-    lines = ["- a3: +0.90 for you", "- h3: -0.50 for you"]
-    request = briefing(chess.Board(), (), (), lines, None)["request"]
-    asked = Request("", request, 500, reply_schema(["a3", "h3", "e4"]))
+    lines = ["Engine evaluations of the best moves, best first:"]
+    lines += ["- a3: +0.90 for you", "- h3: -0.50 for you"]
+    request = "\n".join([f"FEN: {chess.STARTING_FEN}", *lines])
+    asked = Request("", request, 500, schemas.choice_with_strategy(["a3", "h3", "e4"]))
 
     replies = [sim.answer("club", replace(asked, seed=seed)).text for seed in range(5)]
 
@@ -154,9 +154,9 @@ def test_the_simulated_model_follows_the_engine_and_states_a_strategy():
 
 
 def test_the_packaged_experiment_is_forecast_with_what_each_side_is_told():
-    aided, bare = read_experiment("assisted").spec.agents
+    aided, bare = (spec := read_experiment("assisted").spec).agents
 
-    told = [move_request(a, *move_stations(a), 25, 100).user for a in (aided, bare)]
+    told = [typical_moves(spec, a)[1][0].question.user for a in (aided, bare)]
 
     assert aided.settings == bare.settings
     assert aided.model == bare.model

@@ -3,16 +3,17 @@ from contextlib import aclosing
 
 import chess
 
+from plylab.agent.uci_engine import UciEngine
 from plylab.core.player import Turn
-from plylab.players.engine import EnginePlayer
-from plylab.players.spec import AgentSpec
+from tests.support.runner import scripted
 
 MATE_IN_ONE = chess.Board("6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1")
 
 
 async def moves(share, count):
-    spec = AgentSpec(name="e", player="engine", depth=1, random_share=share, options={"Hash": 1})
-    async with aclosing(EnginePlayer(spec, os.environ)) as player:
+    keys = {"player": "engine", "depth": 1, "random_share": share, "options": {"Hash": 1}}
+    player = scripted(keys)
+    async with aclosing(UciEngine(player.agent, os.environ)) as player.engine:
         return [(await player.decide(Turn(MATE_IN_ONE, (), n))).move.uci() for n in range(count)]
 
 

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
-from plylab.pipeline.graph import STATIONS
+from plylab.pipeline.graph import NINE
 from tests.support.isolation import require_loopback
 
 SERVER = os.environ.get("PLYLAB_TEST_LLAMA_URL", "").rstrip("/").removesuffix("/v1")
@@ -117,7 +117,7 @@ def test_a_short_tournament(api, cli, database_url, tmp_path):
     for turn in turns:
         ply = (turn["game_id"], turn["ply"])
         own = {row["station"]: row for row in stations if (row["game_id"], row["ply"]) == ply}
-        assert list(own) == [station.__name__ for station in STATIONS]
+        assert list(own) == NINE.split()
         for name in ("plan", "candidates"):
             assert any(own[name]["replies"])
             assert own[name]["input_tokens"] > 100

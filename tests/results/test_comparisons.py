@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plylab.players.spec import AgentSpec
+from plylab.agent.spec import AgentSpec
 from plylab.results.comparisons import in_tournament, tiers
 
 BOOK = {"tools": ["book"]}

@@ -14,7 +14,7 @@ from plylab.core.errors import PlylabError
 
 # Each module has a `command`: a function, or a Typer for a group. Heavy imports stay inside it.
 GROUPS = {
-    "Play": ("demo", "init", "plan", "run", "calibrate", "uci"),
+    "Play": ("demo", "init", "plan", "preview", "run", "calibrate", "uci"),
     "Operate": (
         "submit",
         "worker",
@@ -36,7 +36,7 @@ COMMANDS = {name: group for group, names in GROUPS.items() for name in names}
 _MODULES = {"import": "import_pgn"}
 
 # A reader that closes the pipe, as `| head` does, leaves none of their work undone.
-_ONLY_PRINT = ("report", "export", "prompts", "status", "plan", "memory")
+_ONLY_PRINT = ("report", "export", "prompts", "status", "plan", "preview", "memory")
 
 INTERRUPTED = 130
 

@@ -1,16 +1,21 @@
 """The arguments and options that several commands take."""
 
 import re
+import unicodedata
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from plylab.cli.database import in_database
+from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
+    from plylab.agent.spec import AgentSpec
     from plylab.lab.experiment_file import ExperimentFile
+    from plylab.lab.spec import ExperimentSpec
 
 
 class Via(StrEnum):
@@ -34,6 +39,15 @@ OutputOption = Annotated[
 ExperimentArgument = Annotated[
     str, typer.Argument(metavar="FILE", help="An experiment file, or a packaged experiment's name.")
 ]
+AgentOption = Annotated[
+    str, typer.Option("--agent", metavar="NAME", help="One of the file's agents.")
+]
+CodeOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--code", metavar="FILE", help="Load agents' components from this Python file or module."
+    ),
+]
 BudgetOption = Annotated[
     float | None,
     typer.Option(
@@ -49,7 +63,9 @@ ViaOption = Annotated[
 ]
 
 
-def chosen_experiment(file: str, budget: float | None, via: Via | None) -> "ExperimentFile":
+def chosen_experiment(
+    file: str | Mapping[str, Any], budget: float | None, via: Via | None
+) -> "ExperimentFile":
     """The file with the options applied. If neither gives a budget, a stored one is kept."""
     from plylab.lab.experiment_file import read_experiment
     from plylab.store.results import stored_budget
@@ -60,3 +76,20 @@ def chosen_experiment(file: str, budget: float | None, via: Via | None) -> "Expe
         via=via and via.value,
         stored_budget=lambda name: in_database(lambda pool: stored_budget(pool, name)),
     )
+
+
+def chosen_agent(spec: "ExperimentSpec", name: str) -> "AgentSpec":
+    agents = {agent.name: agent for agent in spec.agents}
+    agent = agents.get(unicodedata.normalize("NFC", name.strip()))
+    if agent is None:
+        raise BadInput(
+            f"--agent: {spec.name!r} has no agent {name!r}. It has {', '.join(map(repr, agents))}."
+        )
+    return agent
+
+
+def load_code(files: list[str] | None) -> None:
+    for file in files or ():
+        from plylab.agent.own_code import supply
+
+        supply(file)

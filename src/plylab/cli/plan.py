@@ -1,7 +1,8 @@
 """`plylab plan`"""
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from plylab.cli.database import in_database
 from plylab.cli.options import BudgetOption, ExperimentArgument, JsonOption, ViaOption
@@ -40,28 +41,30 @@ def command(
 ) -> None:
     """Check an experiment and forecast its games, cost, time and precision. Spends nothing."""
     from plylab.cli.console import show_notices, stderr
+    from plylab.lab.forecast.terminal import render
+    from plylab.results.text import prose
+
+    show_notices()
+    document = planned(file, budget, via and via.value)
+    if as_json:
+        show_json(document)
+    else:
+        show(*render(document))
+    for warning in document["warnings"]:
+        stderr().print(f"Warning: {prose(warning['message'])}", style="yellow", soft_wrap=True)
+
+
+def planned(file: str | Mapping[str, Any], budget: float | None, via: str | None) -> dict[str, Any]:
     from plylab.lab.experiment_file import read_experiment
     from plylab.lab.forecast.caps import refuse_impossible_cap
     from plylab.lab.forecast.cautions import cautions
     from plylab.lab.forecast.document import as_document
     from plylab.lab.forecast.forecast import forecast
-    from plylab.lab.forecast.terminal import render
     from plylab.lab.openings import load_openings
-    from plylab.results.text import prose
 
-    show_notices()
-    experiment = read_experiment(
-        file, budget_usd=budget, via=via and via.value, require_budget=False
-    )
+    experiment = read_experiment(file, budget_usd=budget, via=via, require_budget=False)
     spec = experiment.spec
     refuse_impossible_cap(spec)
     book = load_openings(spec.openings, experiment.folder)
     plan = forecast(*_as_stored(spec))
-    warnings = cautions(plan, book, os.environ)
-    document = as_document(plan, warnings)
-    if as_json:
-        show_json(document)
-    else:
-        show(*render(document))
-    for _, message in warnings:
-        stderr().print(f"Warning: {prose(message)}", style="yellow", soft_wrap=True)
+    return as_document(plan, cautions(plan, book, os.environ))

@@ -10,20 +10,30 @@ from plylab.cli.main import INTERRUPTED
 from plylab.cli.output import show
 from plylab.cli.progress import showing_progress
 from plylab.core.errors import Paused
+from plylab.lab.experiment_file import ExperimentFile
 from plylab.lab.stopping import Stop
+from plylab.lab.submit import submit
 from plylab.lab.worker import start_worker
 from plylab.reports.layout import summary
 from plylab.reports.render.terminal import render_terminal
-from plylab.results.findings import load_findings
+from plylab.results.findings import Findings, load_findings
 from plylab.store.experiments import Progress
-from plylab.store.pool import Pool
+from plylab.store.pool import Pool, open_pool
+
+
+async def run_experiment(url: str, file: ExperimentFile, stop: Stop) -> tuple[Progress, Findings]:
+    """Create or resume the experiment, and play it until it ends or pauses."""
+    async with open_pool(url, worker=True) as pool:
+        return await _played(pool, await submit(pool, file, os.environ), stop)
 
 
 async def play(pool: Pool, experiment_id: int, stop: Stop) -> None:
     """Play with a progress display, then print the report. Returns only if it is finished."""
-    progress = await work_in_view(pool, experiment_id, stop)
-    show(render_terminal(summary(await load_findings(pool, experiment_id))))
-    raise_if_paused(progress)
+    conclude(*await _played(pool, experiment_id, stop))
+
+
+async def _played(pool: Pool, experiment_id: int, stop: Stop) -> tuple[Progress, Findings]:
+    return await work_in_view(pool, experiment_id, stop), await load_findings(pool, experiment_id)
 
 
 async def work_in_view(pool: Pool, experiment_id: int, stop: Stop) -> Progress:
@@ -38,6 +48,11 @@ async def work_in_view(pool: Pool, experiment_id: int, stop: Stop) -> Progress:
         raise typer.Exit(INTERRUPTED)
     await finish_grading(pool, experiment_id, stop)
     return progress
+
+
+def conclude(progress: Progress, findings: Findings) -> None:
+    show(render_terminal(summary(findings)))
+    raise_if_paused(progress)
 
 
 def raise_if_paused(progress: Progress) -> None:

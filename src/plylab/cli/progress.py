@@ -1,9 +1,12 @@
 """The progress display: standings, spend and time left."""
 
 import asyncio
+import html
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
+from importlib import import_module
 
 from rich.console import Group
 from rich.live import Live
@@ -40,7 +43,29 @@ def status_line(report: Report, plies: int, finished_here: int, elapsed_s: float
     return ", ".join(parts)
 
 
-async def _follow(pool: Pool, experiment_id: int, live: Live | None) -> None:
+def _in_a_notebook() -> Callable[[Report, str], None]:
+    """A bar in the cell's output, which each call redraws."""
+    ipython = import_module("IPython.display")
+    shown = ipython.display(ipython.HTML(""), display_id=True)
+
+    def draw(report: Report, line: str) -> None:
+        bar = (
+            f'<progress value="{report.games_finished}" max="{report.games_scheduled}"></progress>'
+        )
+        shown.update({"text/html": f"{bar} {html.escape(line)}", "text/plain": line}, raw=True)
+
+    return draw
+
+
+def _in_a_terminal(live: Live, report: Report, line: str) -> None:
+    bar = ProgressBar(report.games_scheduled, report.games_finished, width=40)
+    table = render_table(standings(report), ROWS_SHOWN)
+    live.update(Group(table, Text(line), bar), refresh=True)
+
+
+async def _follow(
+    pool: Pool, experiment_id: int, draw: Callable[[Report, str], None] | None, once: bool = False
+) -> None:
     started, finished_before, logged = time.monotonic(), None, ""
     while True:
         asked_at = time.monotonic()
@@ -52,26 +77,32 @@ async def _follow(pool: Pool, experiment_id: int, live: Live | None) -> None:
             line = status_line(
                 report, plies, report.games_finished - finished_before, asked_at - started
             )
-            if live:
-                bar = ProgressBar(report.games_scheduled, report.games_finished, width=40)
-                table = render_table(standings(report), ROWS_SHOWN)
-                live.update(Group(table, Text(line), bar), refresh=True)
+            if draw:
+                draw(report, line)
             elif line != logged:
                 stderr().print(logged := line, soft_wrap=True)
+        if once:
+            return
         # A large experiment's report takes longer, and must stay a small share of the load.
         took_s = time.monotonic() - asked_at
-        await asyncio.sleep(max(REFRESH_S if live else LOG_EVERY_S, 10 * took_s))
+        await asyncio.sleep(max(REFRESH_S if draw else LOG_EVERY_S, 10 * took_s))
 
 
 @asynccontextmanager
 async def showing_progress(pool: Pool, experiment_id: int) -> AsyncIterator[None]:
-    live = Live(console=stderr(), auto_refresh=False, transient=True)
-    following = asyncio.create_task(
-        _follow(pool, experiment_id, live if stderr().is_terminal else None)
-    )
-    try:
-        with live:
+    with ExitStack() as stack:
+        draw = None
+        if stderr().is_jupyter:
+            draw = _in_a_notebook()
+        elif stderr().is_terminal:
+            live = stack.enter_context(Live(console=stderr(), auto_refresh=False, transient=True))
+            draw = partial(_in_a_terminal, live)
+        following = asyncio.create_task(_follow(pool, experiment_id, draw))
+        try:
             yield
-    finally:
-        following.cancel()
-        await asyncio.wait([following])
+        finally:
+            following.cancel()
+            await asyncio.wait([following])
+    if stderr().is_jupyter:
+        # A notebook keeps the bar, so it must show the end.
+        await _follow(pool, experiment_id, draw, once=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from plylab.cli.database import on_experiment
-from plylab.cli.options import JsonOption, NameArgument
+from plylab.cli.options import CodeOption, JsonOption, NameArgument, load_code
 from plylab.cli.output import show, show_json
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ MISMATCHES_SHOWN = 20
 def command(
     name: NameArgument,
     as_json: JsonOption = False,
+    code: CodeOption = None,
 ) -> None:
     """Play an experiment again from its record, at no cost, and check that nothing differs."""
 
@@ -26,6 +27,7 @@ def command(
 
     from plylab.core.quoting import one_line
 
+    load_code(code)
     found = on_experiment(name, _replay)
     if as_json:
         show_json(found.to_json())

@@ -14,15 +14,11 @@ def command(file: ExperimentArgument, budget: BudgetOption = None, via: ViaOptio
     show_notices()
     experiment = chosen_experiment(file, budget, via)
 
-    from plylab.cli.playing import play
+    from plylab.cli.playing import conclude, run_experiment
     from plylab.cli.signals import stop_on_signals
-    from plylab.lab.submit import submit
     from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
 
     async def run(url: str) -> None:
-        stop = stop_on_signals()
-        async with open_pool(url, worker=True) as pool:
-            await play(pool, await submit(pool, experiment, os.environ), stop)
+        conclude(*await run_experiment(url, experiment, stop_on_signals()))
 
     asyncio.run(run(database_url(os.environ, watch=True)))

@@ -3,24 +3,29 @@
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
-from plylab.cli.options import BudgetOption, ExperimentArgument, ViaOption, chosen_experiment
+from plylab.cli.options import (
+    AgentOption,
+    BudgetOption,
+    ExperimentArgument,
+    ViaOption,
+    chosen_agent,
+    chosen_experiment,
+)
 from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
+    from plylab.agent.spec import AgentSpec
     from plylab.lab.spec import ExperimentSpec
     from plylab.lab.uci.session import Contestant
-    from plylab.players.spec import AgentSpec
 
 _LINES_AHEAD = 100
 
 
 def command(
     file: ExperimentArgument,
-    agent: Annotated[str, typer.Option("--agent", metavar="NAME", help="The agent that plays.")],
+    agent: AgentOption,
     budget: BudgetOption = None,
     via: ViaOption = None,
 ) -> None:
@@ -37,20 +42,13 @@ def command(
 
 def _playable(spec: "ExperimentSpec", name: str) -> "AgentSpec":
     """The agent, if this machine has its key and its engine."""
-    import unicodedata
-
     from plylab.engine.find import INSTALL_HINT, find_stockfish
     from plylab.llm.providers import require_access
 
-    agents = {agent.name: agent for agent in spec.agents}
-    agent = agents.get(unicodedata.normalize("NFC", name.strip()))
-    if agent is None:
-        raise BadInput(
-            f"--agent: {spec.name!r} has no agent {name!r}. It has {', '.join(map(repr, agents))}."
-        )
-    if model := spec.model_of(agent):
+    agent = chosen_agent(spec, name)
+    for model in spec.models_of(agent).values():
         require_access(model, os.environ)
-    needs_stockfish = agent.engine_assisted or (agent.player == "engine" and not agent.command)
+    needs_stockfish = agent.engine_assisted or (agent.has_engine and not agent.command)
     if needs_stockfish and find_stockfish(os.environ) is None:
         raise BadInput(f"Agent {agent.name!r} needs Stockfish, which is missing. {INSTALL_HINT}")
     return agent
@@ -64,8 +62,7 @@ async def _converse(
 
     from plylab.lab.uci.session import Conversation
 
-    model = spec.model_of(agent)
-    labels = " (simulated)" * bool(model and model.simulated)
+    labels = " (simulated)" * any(model.simulated for model in spec.models_of(agent).values())
     labels += " (engine-assisted)" * agent.engine_assisted
     async with AsyncExitStack() as stack:
 

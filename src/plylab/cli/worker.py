@@ -8,6 +8,7 @@ import typer
 
 from plylab.cli.database import in_database
 from plylab.cli.main import INTERRUPTED
+from plylab.cli.options import CodeOption, load_code
 from plylab.core.errors import PlylabError
 
 
@@ -16,11 +17,13 @@ def command(
         bool,
         typer.Option("--check", help="Play nothing; succeed if a worker on this host is alive."),
     ] = False,
+    code: CodeOption = None,
 ) -> None:
     """Play the games of every submitted experiment, until stopped."""
     if check:
         _check()
     else:
+        load_code(code)
         _work()
 
 

@@ -11,6 +11,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
+from plylab.agent import describe
 from plylab.book.names import opening_name
 from plylab.coach.check import Piece, check_answer
 from plylab.coach.library import Library
@@ -21,8 +22,7 @@ from plylab.core.errors import BadInput, Paused, SetAside
 from plylab.core.quoting import one_line, readable, unlabelled
 from plylab.core.replies.text import without_thoughts
 from plylab.llm.tool_calls import Tool, read_tool_calls
-from plylab.pipeline import describe
-from plylab.pipeline.theory import Theory
+from plylab.tools.theory_search import Theory
 
 CORRECTIONS = 2
 EXCHANGES_KEPT = 4

@@ -14,11 +14,11 @@ from plylab.coach.spec import CoachSpec
 from plylab.engine.evaluator import Evaluator
 from plylab.engine.find import find_stockfish
 from plylab.engine.pool import EngineFailed
-from plylab.pipeline.theory import Theory, find_theory
-from plylab.pipeline.tools.book import Book
 from plylab.store.evaluations import StoredEvaluations
 from plylab.store.lookups import LichessDesk
 from plylab.store.pool import Pool
+from plylab.tools.book import Book
+from plylab.tools.theory_search import Theory, find_theory
 
 ENGINE_LINES = 3
 PLIES_SHOWN = 8

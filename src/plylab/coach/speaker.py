@@ -5,11 +5,11 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from plylab.agent.prompts import shipped
 from plylab.core.calls import Answer
 from plylab.core.errors import Paused
 from plylab.llm.tool_calls import Tool
 from plylab.llm.voice import MeteredVoice, Question
-from plylab.pipeline.prompts import shipped
 
 NO_MODEL = "The coach has no model. Give it a file that names one, with --config."
 

@@ -1,5 +1,6 @@
 """The seam between the referee and whoever is to move."""
 
+import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -30,6 +31,10 @@ class Turn:
         first = next(moves)
         return None if next(moves, None) else first
 
+    def random_move(self) -> chess.Move:
+        """Any legal move, the same one each time this turn is played."""
+        return random.Random(self.seed).choice(sorted(self.board.legal_moves, key=chess.Move.uci))
+
 
 @dataclass(frozen=True, slots=True)
 class StationRecord:
@@ -47,30 +52,35 @@ class StationRecord:
 
 
 @dataclass(frozen=True, slots=True)
+class Talk:
+    remark: str
+    narration: str
+    engine_informed: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Decision:
+    """`state` is the agent's state after this ply, as JSON, if the ply changed it."""
+
     move: chess.Move
     source: MoveSource = "player"
     rationale: str = ""
     loose: bool = False
     rejected: int = 0
     stations: tuple[StationRecord, ...] = ()
+    talk: Talk | None = None
+    state: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Forfeit:
-    """The player ran out of tries or time, or left."""
+    """The player ran out of tries or time, or left. `by_code`: its code gave an illegal move."""
 
     detail: str
     rejected: int = 0
     stations: tuple[StationRecord, ...] = ()
     termination: Termination = "forfeit"
-
-
-@dataclass(frozen=True, slots=True)
-class Talk:
-    remark: str
-    narration: str
-    engine_informed: bool
+    by_code: bool = False
 
 
 class Player(Protocol):

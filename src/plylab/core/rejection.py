@@ -1,7 +1,10 @@
 """Why an answer was not taken as a move."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+from plylab.core.quoting import one_line
 
 RejectionKind = Literal["illegal", "ambiguous", "no_move", "refusal"]
 
@@ -17,3 +20,11 @@ class Rejection:
     kind: RejectionKind
     reason: str
     answer: str = ""
+
+    def short(self) -> "Rejection":
+        """The same, fit to quote in a request."""
+        return Rejection(self.kind, one_line(self.reason, 300), one_line(self.answer, 60))
+
+
+def as_rows(rejections: Iterable[Rejection]) -> list[dict[str, str]]:
+    return [{"answer": r.answer, "kind": r.kind, "reason": r.reason} for r in rejections]

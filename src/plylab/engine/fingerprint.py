@@ -1,6 +1,5 @@
 """Digests of the files that make up a custom engine."""
 
-import ast
 import hashlib
 import os
 import re
@@ -9,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+
+from plylab.core.python_files import module_files, with_imports
 
 # These only run the engine, and differ between machines that have the same one.
 _LAUNCHER = re.compile(
@@ -32,12 +33,8 @@ def fingerprint(command: Sequence[str], option_values: Iterable[object]) -> list
     roots = {path.parent for path in unread}
     if "-m" in command[:-1]:
         roots.add(Path.cwd())
-        unread += _modules(f"{command[command.index('-m') + 1]}.__main__", [Path.cwd()])
-    files.update(unread)
-    while unread:
-        found = set(_imported_by(unread.pop(), roots)) - files
-        files |= found
-        unread += found
+        unread += module_files(f"{command[command.index('-m') + 1]}.__main__", [Path.cwd()])
+    files |= with_imports(unread, roots)
     digests = []
     for path in files:
         with suppress(OSError):
@@ -58,32 +55,6 @@ def _named_files(command: Sequence[str], option_values: Iterable[object]) -> Ite
         runnable = not Path(name).suffix and os.access(name, os.X_OK)
         if word == program or runnable or _READ_BY_ENGINES.search(name):
             yield Path(name).resolve()
-
-
-def _imported_by(script: Path, roots: Iterable[Path]) -> Iterator[Path]:
-    try:
-        with script.open("rb") as file:
-            if script.suffix != ".py" and file.read(2) != b"#!":
-                return
-        tree = ast.parse(script.read_bytes())
-    except (OSError, SyntaxError, ValueError):
-        return
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            for alias in node.names:
-                yield from _modules(alias.name, roots)
-        elif isinstance(node, ast.ImportFrom):
-            folders = script.parents[node.level - 1 : node.level] if node.level else roots
-            for alias in node.names:
-                yield from _modules(f"{node.module or ''}.{alias.name}", folders)
-
-
-def _modules(dotted_name: str, folders: Iterable[Path]) -> Iterator[Path]:
-    """Yield the files in these folders that importing the name would run."""
-    for place in folders:
-        for part in filter(None, dotted_name.split(".")):
-            place /= part
-            yield from filter(Path.is_file, (Path(f"{place}.py"), place / "__init__.py"))
 
 
 @lru_cache(maxsize=1024)

@@ -16,24 +16,29 @@ REFUTATION_PLIES = 4
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
-    """`unlisted` is the share of the loss that came of listing no better candidate."""
+    """`unlisted` is the share of the loss that came of listing no better candidate, if any are."""
 
     win_before: float
     win_after: float
-    unlisted: float
+    unlisted: float | None
     motif: str | None
     best_move: str
     refutation: tuple[str, ...]
 
     def lines(self) -> list[str]:
         points = 100 * (self.win_before - self.win_after)
-        return [
+        fall = (
             f"Feedback: Your winning chances fell from {self.win_before:.0%} to "
-            f"{self.win_after:.0%}{f' ({self.motif})' if self.motif else ''}: "
-            f"{points * self.unlisted:.0f} points in listing candidates, and "
+            f"{self.win_after:.0%}{f' ({self.motif})' if self.motif else ''}"
+        )
+        better = [f"Best move: {self.best_move}"]
+        better += [f"Refutation: {' '.join(self.refutation)}"] * bool(self.refutation)
+        if self.unlisted is None:
+            return [f"{fall}.", *better]
+        return [
+            f"{fall}: {points * self.unlisted:.0f} points in listing candidates, and "
             f"{points * (1 - self.unlisted):.0f} in choosing among them.",
-            f"Best move: {self.best_move}",
-            *([f"Refutation: {' '.join(self.refutation)}"] if self.refutation else []),
+            *better,
             f"At fault: {'candidates' if self.unlisted > 0.5 else 'reflect'}",
         ]
 
@@ -55,17 +60,19 @@ class Trial:
 
 def assess(position: Position, outcome: Decision | Forfeit) -> Trial:
     board, best = position.board, position.best
-    outputs = {record.station: record.output for record in outcome.stations}
-    proposed = outputs.get("verify", {}).get("candidates", [])
+    shown = {key: value for step in outcome.stations for key, value in step.output.items()}
+    proposed, lists = shown.get("candidates", []), "candidates" in shown
     seen = (
         f"Position: {board.fen()}",
-        f"Your plan: {outputs.get('plan', {}).get('plan') or 'none'}",
-        f"Your candidates: {', '.join(move['san'] for move in proposed) or 'none'}",
+        *[f"Your plan: {shown.get('plan') or 'none'}"] * ("plan" in shown),
+        *[f"Your candidates: {', '.join(move['san'] for move in proposed) or 'none'}"] * lists,
     )
     [best_move] = _sans(board, best.line[:1])
     if isinstance(outcome, Forfeit) or outcome.source == "fallback":
         # Naming no legal move loses the game, and so all of the winning chances.
-        mistake = Mistake(best.win, 0, 0 if proposed else 1, "no legal move", best_move, ())
+        mistake = Mistake(
+            best.win, 0, float(not proposed) if lists else None, "no legal move", best_move, ()
+        )
         return Trial(best.win, (*seen, "You played: nothing"), mistake)
 
     uci = outcome.move.uci()
@@ -81,7 +88,12 @@ def assess(position: Position, outcome: Decision | Forfeit) -> Trial:
         best.line, chosen.line[1:],
     )  # fmt: skip
     mistake = Mistake(
-        best.win, chosen.win, unlisted, motif_of(graded), best_move, tuple(refutation)
+        best.win,
+        chosen.win,
+        unlisted if lists else None,
+        motif_of(graded),
+        best_move,
+        tuple(refutation),
     )
     return Trial(loss, played, mistake)
 
@@ -99,7 +111,12 @@ def shuffled(trials: Sequence[Trial], seed: int) -> list[Trial]:
     rng = random.Random(seed)
     order = rng.sample(list(trials), len(trials))
     shams = [
-        m and replace(m, motif=m.motif and rng.choice(MOTIFS), unlisted=rng.random())
+        m
+        and replace(
+            m,
+            motif=m.motif and rng.choice(MOTIFS),
+            unlisted=None if m.unlisted is None else rng.random(),
+        )
         for m in (trial.mistake for trial in order)
     ]
     return [replace(trial, mistake=shams[n - 1]) for n, trial in enumerate(order)]

@@ -110,7 +110,7 @@ class _Adapter:
         reflective_dataset: Mapping[str, Sequence[Mapping[str, Any]]],
         components_to_update: list[str],
     ) -> dict[str, str]:
-        """One call rewrites all three stations, since a fault in one may be mended in another."""
+        """One call rewrites all the prompts, since a fault in one may be mended in another."""
         seed = derive_seed(self._seed, "rewrite", len(self.rewrites))
         trials = [record["trial"] for record in reflective_dataset[components_to_update[0]]]
         if self._placebo:

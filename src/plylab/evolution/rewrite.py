@@ -1,9 +1,12 @@
 """Asking the model for new instructions, and checking what it writes."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from plylab.agent import schemas
+from plylab.agent.prompts import shipped
 from plylab.core.errors import CapReached
 from plylab.core.quoting import one_line, storable, unlabelled
 from plylab.core.read_notes import read_texts
@@ -11,8 +14,6 @@ from plylab.core.seeds import derive_seed
 from plylab.evolution.evidence import Position
 from plylab.evolution.feedback import Trial
 from plylab.llm.voice import Question, Voice
-from plylab.pipeline import schemas
-from plylab.pipeline.prompts import THINKING_STATIONS, shipped
 
 Instructions = Mapping[str, str]
 
@@ -43,7 +44,7 @@ async def rewrite(
     training: Sequence[Position],
     seed: int,
 ) -> Rewrite:
-    """New instructions for all three stations. A faulty answer is sent back once."""
+    """New instructions for all of the agent's prompts. A faulty answer is sent back once."""
     sections = [f"<{name}_prompt>\n{text}\n</{name}_prompt>" for name, text in present.items()]
     for number, trial in enumerate(trials, start=1):
         sections.append("\n".join([f"Example {number}", *trial.lines()]))
@@ -51,9 +52,9 @@ async def rewrite(
         question = Question(
             "propose",
             None,
-            shipped("propose").text,
+            _system(present),
             "\n\n".join(sections),
-            schemas.REWRITE,
+            schemas.rewrite(present),
             derive_seed(seed, asking),
         )
         try:
@@ -67,8 +68,15 @@ async def rewrite(
     return written
 
 
+def _system(present: Instructions) -> str:
+    """One prompt explains the steps whose form it asks for, and the other serves any."""
+    form = json.dumps(dict.fromkeys(schemas.rewrite(present)["properties"], "..."))
+    tailored = shipped("propose").text
+    return tailored if form in tailored else shipped("propose_any").text.replace("{form}", form)
+
+
 def _read(reply: str, present: Instructions, training: Sequence[Position]) -> Rewrite:
-    texts = read_texts(reply, ["diagnosis", *(f"{name}_prompt" for name in THINKING_STATIONS)])
+    texts = read_texts(reply, ["diagnosis", *(f"{name}_prompt" for name in present)])
     new = {
         name: unlabelled(storable(texts.get(f"{name}_prompt", ""))).strip() or present[name]
         for name in present
@@ -76,7 +84,11 @@ def _read(reply: str, present: Instructions, training: Sequence[Position]) -> Re
     reasoning = one_line(texts.get("diagnosis", ""), REASONING_LIMIT)
     if new == present:
         return Rewrite(new, reasoning, "it changes nothing")
-    faults = (fault_in(text, training) for name, text in new.items() if text != present[name])
+    faults = (
+        fault_in(text, training, len(present[name]))
+        for name, text in new.items()
+        if text != present[name]
+    )
     return Rewrite(new, reasoning, next(filter(None, faults), None))
 
 
@@ -86,10 +98,10 @@ def _has_whole_ranks(text: str) -> bool:
     return widths.count(8) >= 3
 
 
-def fault_in(instructions: str, training: Sequence[Position]) -> str | None:
+def fault_in(instructions: str, training: Sequence[Position], present: int = 0) -> str | None:
     """Why these instructions may not go to the gate: too long, or learned by heart."""
-    if len(instructions) > LONGEST_INSTRUCTIONS:
-        return f"it is longer than {LONGEST_INSTRUCTIONS} characters"
+    if len(instructions) > (longest := max(LONGEST_INSTRUCTIONS, present)):
+        return f"it is longer than {longest} characters"
     if any(map(_has_whole_ranks, _POSITION.findall(instructions))):
         return "it quotes a position"
     named = set(_SPECIFIC_MOVE.findall(instructions))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from plylab.agent.spec import AgentSpec
+from plylab.agent.uci_engine import UciEngine
 from plylab.analysis.ladder import shipped_ladder
 from plylab.core.errors import BadInput
 from plylab.core.seeds import derive_seed
@@ -15,10 +17,8 @@ from plylab.lab.experiment_file import ExperimentFile, packaged_experiments, rea
 from plylab.lab.overrides import with_budget
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.submit import submit
-from plylab.players.engine import EnginePlayer
-from plylab.players.spec import AgentSpec
 from plylab.results.calibration import RUNG_PREFIX, load_calibrations
-from plylab.store import calibrations, experiments
+from plylab.store import calibrations, experiments, generations
 from plylab.store.pool import Database, Pool
 from plylab.store.results import find_experiment
 
@@ -135,7 +135,7 @@ def _chosen_agents(subject: ExperimentSpec, names: Sequence[str]) -> list[AgentS
 
 
 async def _installed_engine(env: Mapping[str, str]) -> str:
-    async with aclosing(EnginePlayer(rung_agent("depth-1"), env)) as player:
+    async with aclosing(UciEngine(rung_agent("depth-1"), env)) as player:
         engine = await player.check()
     if engine != (measured := shipped_ladder().engine):
         log.warning(
@@ -163,15 +163,13 @@ async def _frozen(
     db: Database, subject: ExperimentSpec, agents: Sequence[AgentSpec]
 ) -> list[AgentSpec]:
     """Copies that have what the agents have learned so far, and learn no more."""
-    experiment_id = await experiments.experiment_id_of(db, subject.name)
-    stored = (await experiments.orders_for(db, experiment_id))[0] if experiment_id else {}
-    with_prompts = {a["name"] for a in stored.get("agents", ()) if a["player"] == "pipeline"}
     slices = await experiments.slice_names(db)
     copies = []
     for agent in agents:
         update: dict[str, object] = {"evolution": False, "evolution_placebo": False}
-        if agent.player == "pipeline" and agent.name in with_prompts:
-            update["prompts_from"] = f"{subject.name}/{agent.name}"
+        original = await generations.original(db, path := f"{subject.name}/{agent.name}")
+        if original and original.prompts:
+            update |= {"prompts_from": path, "prompts": None}
         if agent.memory:
             name = subject.slice_name(agent)
             update["memory_frozen"] = True
@@ -186,7 +184,7 @@ async def _submit(
     spec = spec.model_copy(update={"pairs": request.pairs or spec.pairs})
     if request.budget_usd is not None:
         spec = with_budget(spec, request.budget_usd)
-    for model in filter(None, map(spec.model_of, spec.agents)):
+    for model in spec.all_choices:
         if model.charges and spec.total_usd is None and request.payer_id is None:
             raise BadInput(
                 f"{model.name} has a price, so --budget is required. Give the most that these "

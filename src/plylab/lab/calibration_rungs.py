@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Sequence
 
+from plylab.agent.spec import AgentSpec
 from plylab.analysis.ladder import shipped_ladder
 from plylab.core.errors import BadInput
-from plylab.players.spec import AgentSpec
 from plylab.results.calibration import RUNG_PREFIX, Calibration
 
 log = logging.getLogger(__name__)

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from plylab.agent.spec import AgentSpec
 from plylab.core.errors import BadInput
 from plylab.evolution.spec import EvolutionSpec, SequentialTest
 from plylab.lab.spec import ExperimentSpec
-from plylab.pipeline.tools.spec import ToolsSpec
-from plylab.players.spec import AgentSpec
 from plylab.store.experiments import StoredExperiment
+from plylab.tools.spec import ToolsSpec
 
 # These decide what a game is. The other keys only say how many to play, how fast and for how much.
 _RULES = (
@@ -74,7 +74,7 @@ def _layer_problems(old: ExperimentSpec, new: ExperimentSpec) -> Iterator[str]:
     """A layer's settings are part of the agents that have it, and a design's are fixed by it."""
     agents = old.agents
     fixed: dict[str, Any] = {
-        "tools": any(a.tools or a.player == "assisted" for a in agents)
+        "tools": any(a.tools or a.sees_engine for a in agents)
         and set(ToolsSpec.model_fields) - {"syzygy_path", "lichess_wait_s"},
         "evolution": any(a.evolution for a in agents)
         and set(EvolutionSpec.model_fields) - {"max_generations"},
@@ -96,5 +96,9 @@ def _relies_on_grades(agent: AgentSpec) -> bool:
 
 
 def _changed(key: str, was: Any, now: Any) -> str:
+    if key in ("code", "prompts"):
+        was, now = was or {}, now or {}
+        names = sorted(name for name in was.keys() | now.keys() if was.get(name) != now.get(name))
+        return f"{key} changed: {', '.join(names)}."
     shown = ["unset" if value is None else json.dumps(value, default=dict) for value in (was, now)]
     return f"{key} changed from {shown[0]} to {shown[1]}."

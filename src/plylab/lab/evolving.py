@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from plylab.agent import prompts
 from plylab.book.openings import Opening, balanced_openings
 from plylab.core.errors import NoAnswer, SetAside
 from plylab.core.generations import GateRecord, Verdict
@@ -16,13 +17,12 @@ from plylab.evolution.evidence import Position, gather_evidence
 from plylab.evolution.gate import judge, pair_points
 from plylab.evolution.rewrite import Instructions
 from plylab.grading.grader import Grader
+from plylab.lab.live import Runners
 from plylab.lab.openings import openings_for, pair_of_games
 from plylab.lab.pairings import Fixture
-from plylab.lab.seating import Seating
+from plylab.lab.roster import Agent, Roster
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.unanswered import ask_again_later
-from plylab.pipeline import prompts
-from plylab.players.roster import Agent
 from plylab.store import generations, submissions
 from plylab.store.games import load_game
 from plylab.store.generations import Generation
@@ -38,12 +38,18 @@ class Evolving:
     """Each step reads the generation's state from its rows, so any worker can take the next."""
 
     def __init__(
-        self, spec: ExperimentSpec, accounts: Accounts, seating: Seating, grader: Grader | None
+        self,
+        spec: ExperimentSpec,
+        accounts: Accounts,
+        roster: Roster,
+        runners: Runners,
+        grader: Grader | None,
     ) -> None:
         self._spec = spec
         self._accounts = accounts
         self._pool = accounts.pool
-        self._seating = seating
+        self._roster = roster
+        self._runners = runners
         self._grader = grader
         self._places = asyncio.Semaphore(spec.concurrency)
 
@@ -51,7 +57,7 @@ class Evolving:
         generation = await generations.load_generation(self._pool, generation_id)
         if generation is None:
             return
-        agent = self._seating.roster.agents[generation.agent_id]
+        agent = self._roster.agents[generation.agent_id]
         seed = derive_seed(self._spec.seed, "generation", agent.spec.name, generation.number)
         if generation.state == "due":
             try:
@@ -79,7 +85,7 @@ class Evolving:
         if len(evidence.mistakes) < FEWEST_MISTAKES or not evidence.held_out:
             return await give_up("The batch had too few mistakes or positions to learn from.")
 
-        parent = await self._seating.prompts(generation.parent_id)
+        parent = await self._runners.prompts(agent, generation.parent_id)
         ledger = await self._accounts.for_generation(generation.id)
 
         def under(instructions: Instructions) -> prompts.PromptSet:
@@ -87,14 +93,13 @@ class Evolving:
 
         async def play(instructions: Instructions, position: Position) -> Decision | Forfeit:
             # Memory from before the batch, which cannot hold lessons about these very positions.
-            player = await self._seating.for_position(
-                agent,
-                position.opponent_id,
-                position.board.turn,
-                generation.first_round,
-                under(instructions),
-                ledger,
+            player = await self._runners.runner(
+                self._roster, agent, ledger, under(instructions), generation.first_round
             )
+            player.opponent = self._roster.agents[position.opponent_id].known_as
+            if not agent.spec.sees_engine:
+                # Engine checks are rationed by the game, and this position is in none.
+                player.tools = replace(player.tools, engine=None)
             turn = Turn(
                 position.board.copy(), position.sans, derive_seed(seed, position.board.fen())
             )
@@ -110,7 +115,7 @@ class Evolving:
             {name: prompt.instructions for name, prompt in parent.items()},
             evidence,
             play,
-            self._seating.roster.voice(agent, ledger),
+            self._roster.voice(agent, ledger),
             spec,
             seed,
             agent.spec.evolution_placebo,

@@ -3,7 +3,7 @@
 import logging
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from plylab.agent.assembly import assemble, with_references
 from plylab.core.errors import BadInput
 from plylab.core.secrets import mask, without_tokens
 from plylab.core.sizes import TooLarge, read_within
@@ -70,7 +71,7 @@ def packaged_experiments() -> dict[str, Path]:
 
 
 def read_experiment(
-    file_or_name: str,
+    file_or_name: str | Mapping[str, Any],
     *,
     budget_usd: float | None = None,
     via: str | None = None,
@@ -78,14 +79,17 @@ def read_experiment(
     require_budget: bool = True,
     venue: VenueKind | None = None,
 ) -> ExperimentFile:
-    """Read a file, or the packaged experiment of that name. Any mistake raises `BadInput`.
+    """Read a file, a packaged experiment or a file's keys. Any mistake raises `BadInput`.
 
     `budget_usd` replaces the file's cap, and `via` the provider of its Claude models.
     `stored_budget` is asked, with the experiment's name, only when a cap is needed and missing.
     """
-    path = _find(file_or_name)
-    text = _text_of(path)
-    data = _parse(path, text)
+    if isinstance(file_or_name, str):
+        path = _find(file_or_name)
+        text = _text_of(path)
+        data, folder, label = _parse(path, text), path.absolute().parent, str(path)
+    else:
+        text, data, folder, label = "", dict(file_or_name), Path.cwd(), "The experiment"
     try:
         if "for_visitors" in data:
             raise BadInput("for_visitors: unknown key. Use the file with `plylab serve --config`.")
@@ -93,7 +97,10 @@ def read_experiment(
             data = as_venue(data, venue)
         if "study" in data and "agents" in data:
             raise BadInput("a [study] makes its own agents. Remove the [[agents]] tables.")
+        if isinstance(agents := data.get("agents"), list | tuple):
+            data["agents"] = list(map(with_references, agents))
         spec = ExperimentSpec.model_validate(data)
+        spec = spec.model_copy(update={"agents": [assemble(a, folder) for a in spec.agents]})
         if via is not None:
             spec = with_provider(spec, via)
         if budget_usd is None and spec.total_usd is None and _charges(spec):
@@ -101,14 +108,14 @@ def read_experiment(
         if budget_usd is not None:
             spec = with_budget(spec, budget_usd)
         _check_money(spec, require_budget)
-        spec = with_tables_from(spec, path.absolute().parent)
+        spec = with_tables_from(spec, folder)
     except ValidationError as error:
         lines = explain(error, ExperimentSpec, data)
         separator = " " if len(lines) == 1 else "\n  "
-        raise BadInput(separator.join([f"{path}:", *lines])) from error
+        raise BadInput(separator.join([f"{label}:", *lines])) from error
     except BadInput as error:
-        raise BadInput(f"{path}: {error}") from error
-    return ExperimentFile(spec, path.absolute().parent, text, venue)
+        raise BadInput(f"{label}: {error}") from error
+    return ExperimentFile(spec, folder, text, venue)
 
 
 def _find(file_or_name: str) -> Path:
@@ -164,11 +171,11 @@ def _syntax_hint(text: str, error: Exception) -> str:
 
 
 def _charges(spec: ExperimentSpec) -> bool:
-    return any(model.charges for model in map(spec.model_of, spec.agents) if model)
+    return any(model.charges for model in spec.all_choices)
 
 
 def _check_money(spec: ExperimentSpec, require_budget: bool) -> None:
-    models = {model.name: model for agent in spec.agents if (model := spec.model_of(agent))}
+    models = {model.name: model for model in spec.all_choices}
     unused = sorted(set(spec.prices) - set(models))
     for name in unused:
         log.warning('[prices."%s"] is not used: no agent has that model.', name)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from plylab.core.player import Decision, Forfeit, Player, Turn
 from plylab.core.quoting import one_line
-from plylab.players.roster import Agent
+from plylab.lab.roster import Agent
 from plylab.store import first_moves, holds
 from plylab.store.games import Game
 from plylab.store.pool import Pool
@@ -33,7 +33,8 @@ class FirstMoves:
     async def check(self, agent: Agent, game: Game, ply: int, outcome: Decision | Forfeit) -> None:
         """Raises `GameWaits` if this outcome must not be stored yet."""
         source = outcome.source if isinstance(outcome, Decision) else None
-        if agent.id in self._moved or source == "forced":
+        by_code = isinstance(outcome, Forfeit) and outcome.by_code
+        if agent.id in self._moved or source == "forced" or by_code:
             return
         if source not in (None, "fallback") or await first_moves.has_moved(self._pool, agent.id):
             await first_moves.allow_forfeits_of(self._pool, agent.id)

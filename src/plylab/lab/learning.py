@@ -9,17 +9,20 @@ from dataclasses import dataclass, field
 
 import chess
 
+from plylab.agent.finished_game import FinishedGame
+from plylab.agent.own_thread import ComponentFailed
+from plylab.agent.runner import Runner
 from plylab.core.errors import Paused, SetAside
 from plylab.core.grades import GradedPly
 from plylab.core.lessons import DebriefMode, Lesson
+from plylab.core.seeds import derive_seed
 from plylab.engine.pool import EngineFailed
 from plylab.grading.grader import Grader
-from plylab.lab.debrief import debrief
+from plylab.lab.roster import Agent
 from plylab.lab.unanswered import ask_again_later
-from plylab.llm.voice import Voice
 from plylab.memory.catalogue import Catalogue
 from plylab.memory.slice import Slice
-from plylab.players.roster import Agent
+from plylab.store import holds
 from plylab.store.games import Game
 from plylab.store.lessons import chosen_plies, debriefs_before, lessons_between, store_debrief
 from plylab.store.pool import Pool
@@ -72,7 +75,6 @@ class Learning:
                     held.catalogue,
                     size,
                     recall_tokens=agent.spec.recall_tokens,
-                    placebo=agent.spec.memory_placebo,
                 )
             self._held[agent.id] = held
             return held.slices[size]
@@ -93,14 +95,24 @@ class Learning:
         held.before_round, held.debriefs = before_round, new
         return held
 
-    async def debrief(
-        self, game: Game, color: chess.Color, agent: Agent, opponent_name: str, voice: Voice
-    ) -> None:
+    async def debrief(self, game: Game, color: chess.Color, agent: Agent, runner: Runner) -> None:
         """Have the agent write its lessons from a finished game, and store them."""
         started = time.perf_counter()
         mode, grades = await self._grades(game, agent)
+        ending = str(game.result), str(game.termination)
+        finished = FinishedGame(
+            color, runner.opponent, *ending, game.start_fen, game.ucis, game.sans, grades
+        )
         try:
-            lessons = await debrief(game, color, opponent_name, voice, self._seed, grades)
+            lessons = await runner.learn(
+                finished, derive_seed(self._seed, game.seed, "debrief", color)
+            )
+        except ComponentFailed as error:
+            # Playing on would quietly measure an agent without its memory.
+            reason = f"Agent {agent.spec.name!r} cannot learn from game {game.number}: {error}."
+            log.warning("%s\n%s", reason, error.trace)
+            await holds.hold(self._pool, [agent.id], reason, passing=False)
+            return
         except SetAside as error:
             if await ask_again_later(self._pool, agent, error, f"game {game.number}'s debrief"):
                 return

@@ -8,6 +8,8 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from plylab.agent.spec import DERIVED_KEYS
+
 MOST_LISTED = 10
 
 _SWITCH_AND_TABLE = ("tools", "evolution")
@@ -91,7 +93,8 @@ def _unknown_key(loc: Sequence[int | str], root: type[BaseModel]) -> str:
         return "this key belongs at the top of the file, above the first [table]."
     if close := _closest(key, table.model_fields):
         return f"unknown key. Did you mean {close}?"
-    return f"unknown key. The keys here are {', '.join(table.model_fields)}."
+    keys = (key for key in table.model_fields if key not in DERIVED_KEYS)
+    return f"unknown key. The keys here are {', '.join(keys)}."
 
 
 def _switch_or_table(problem: ErrorDetails) -> str | None:
@@ -113,7 +116,8 @@ def _sentence(problem: ErrorDetails, root: type[BaseModel]) -> str:
     if kind == "missing":
         return "missing. Add it."
     if kind == "value_error":
-        return problem["msg"].removeprefix("Value error, ") + "."
+        said = problem["msg"].removeprefix("Value error, ")
+        return said if said.endswith("?") else f"{said}."
     if kind == "list_type" and problem["loc"] == ("agents",):
         return "write each agent's header with double brackets: [[agents]]."
     if hint := _switch_or_table(problem):

@@ -17,10 +17,16 @@ def with_budget(spec: ExperimentSpec, usd: float) -> ExperimentSpec:
 def with_provider(spec: ExperimentSpec, via: str) -> ExperimentSpec:
     """Models of `anthropic` and `claude-cli` move to `via`, with any prices given for them."""
     provider = re.compile(rf"^\s*{_CLAUDE_PROVIDER}")
-    if not any(provider.match(agent.model or "") for agent in spec.agents):
+    if not any(map(provider.match, spec.models)):
         raise _nothing_to_switch()
     agents = [
-        agent.model_copy(update={"model": agent.model and provider.sub(via, agent.model)})
+        agent.model_copy(
+            update={
+                "model": agent.model and provider.sub(via, agent.model),
+                "models": agent.models
+                and {key: provider.sub(via, model) for key, model in agent.models.items()},
+            }
+        )
         for agent in spec.agents
     ]
     moved = {provider.sub(via, name): price for name, price in spec.prices.items()}

@@ -2,13 +2,16 @@
 
 import logging
 from collections import defaultdict
+from dataclasses import replace
 
+import chess
+
+from plylab.agent import schemas
 from plylab.core.errors import ModelStopped, SetAside
+from plylab.lab.roster import Agent, Roster
 from plylab.llm.choice import ModelChoice
 from plylab.llm.metering import PROBE, Purpose
 from plylab.llm.model import Request
-from plylab.pipeline import schemas
-from plylab.players.roster import Roster
 from plylab.store import holds
 from plylab.store.ledger import Accounts
 
@@ -27,7 +30,8 @@ class Probes:
         unproved = [
             agent.id
             for agent in self._roster.agents.values()
-            if agent.model and not self._roster.meter(agent).bought(_first(agent.model), ledger)
+            for model in agent.models.values()
+            if not self._roster.meter(model).bought(_first(model, agent), ledger)
         ]
         if unproved:
             await holds.hold_for_first_probe(self._pool, unproved)
@@ -35,13 +39,19 @@ class Probes:
     async def probe(self, agent_id: int) -> None:
         """Release the agents on this one's model if it answers. Raises `ModelStopped` if not."""
         due = await holds.due_for_probe(self._pool, agent_id)
-        alike: dict[ModelChoice | None, list[int]] = defaultdict(list)
-        for each in due:
-            alike[self._roster.agents[each].model].append(each)
-        for model, ids in alike.items():
+        alike: dict[object, list[int]] = defaultdict(list)
+        for agent in map(self._roster.agents.__getitem__, due):
+            alike[*agent.models.values(), "image" in agent.spec.sees].append(agent.id)
+        for ids in alike.values():
+            agent = self._roster.agents[ids[0]]
             try:
-                if model:
-                    await self._call(model, ids[0], was_out=any(due[each] for each in ids))
+                for model in dict.fromkeys(agent.models.values()):
+                    await self._call(model, agent, was_out=any(due[each] for each in ids))
+            except ModelStopped as stopped:
+                if stopped.passing or len(alike) == 1:
+                    raise
+                # The other agents on this model lack what it refused, and may yet play.
+                await self._hold(ids, str(stopped), passing=False)
             except SetAside as error:
                 await self._hold(ids, str(error), passing=False)
             else:
@@ -49,23 +59,31 @@ class Probes:
 
     async def hold_model(self, stopped: ModelStopped) -> None:
         agents = self._roster.agents.values()
-        ids = [agent.id for agent in agents if agent.model and agent.model.name == stopped.model]
+        ids = [
+            agent.id for agent in agents if stopped.model in (m.name for m in agent.models.values())
+        ]
         await self._hold(ids, str(stopped), passing=stopped.passing)
 
-    async def _call(self, model: ModelChoice, agent_id: int, *, was_out: bool) -> None:
+    async def _call(self, model: ModelChoice, agent: Agent, *, was_out: bool) -> None:
         ledger = await self._accounts.for_probes()
-        meter, request = self._roster.meter(self._roster.agents[agent_id]), _first(model)
+        meter, request = self._roster.meter(model), _first(model, agent)
         if was_out:
-            await meter.ping(agent_id, ledger)
+            await meter.ping(agent.id, ledger)
         if not meter.bought(request, ledger):
-            await meter.ask(request, Purpose(agent_id, PROBE), ledger, more_room=False)
+            await meter.ask(request, Purpose(agent.id, PROBE), ledger, more_room=False)
 
     async def _hold(self, agent_ids: list[int], reason: str, *, passing: bool) -> None:
         log.warning("%s Its games wait.", reason)
         await holds.hold(self._pool, agent_ids, reason, passing=passing)
 
 
-def _first(model: ModelChoice) -> Request:
-    return Request(
+def _first(model: ModelChoice, agent: Agent) -> Request:
+    """With an image if the agent will send them, so that a server that cannot see says so now."""
+    request = Request(
         "This is a connection test.", 'Reply with {"ok": true}', model.max_tokens, schemas.PROBE
     )
+    if "image" not in agent.spec.sees:
+        return request
+    from plylab.llm.board_image import board_png
+
+    return replace(request, image=board_png(chess.Board()))

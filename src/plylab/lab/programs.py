@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from plylab.agent.uci_engine import UciEngine
 from plylab.core.errors import BadInput
 from plylab.engine.find import find_stockfish
 from plylab.lab.spec import ExperimentSpec
-from plylab.players.engine import EnginePlayer
 from plylab.store.pool import Database
 from plylab.store.provenance import played_without_stockfish, record_program
 
@@ -16,7 +16,7 @@ async def require_stockfish(db: Database, spec: ExperimentSpec, env: Mapping[str
         spec.refuse_without_stockfish(except_for=await played_without_stockfish(db, spec.name))
 
 
-async def require_same_program(db: Database, agent_id: int, engine: EnginePlayer) -> None:
+async def require_same_program(db: Database, agent_id: int, engine: UciEngine) -> None:
     """Record the agent's program if it has none yet, and raise `BadInput` if it has another."""
     here = await engine.program()
     refuse_other_program(engine.name, await record_program(db, agent_id, here), here)

@@ -14,7 +14,6 @@ from plylab.core.rules import Ending, ending, loss_for
 from plylab.core.seeds import derive_seed
 from plylab.lab.adjudication import Adjudicator
 from plylab.lab.commentary import Commentary
-from plylab.pipeline.talk import TableTalk
 from plylab.store.games import Game
 from plylab.store.journal import Entry, Journal, MoveRow, TurnRow
 
@@ -23,7 +22,6 @@ from plylab.store.journal import Entry, Journal, MoveRow, TurnRow
 class Side:
     player: Player
     commentary: Commentary
-    talk: TableTalk | None = None
 
 
 class Referee:
@@ -74,15 +72,18 @@ class Referee:
         started = time.perf_counter()
         outcome = await side.player.decide(Turn(self._board, tuple(self._sans), seed))
         elapsed_ms = (time.perf_counter() - started) * 1000
+        states = None
         if isinstance(outcome, Decision):
             moves, end = [self._push(outcome.move, outcome.source)], self._ending()
-            loose, rationale = outcome.loose, outcome.rationale
+            loose, rationale, talk = outcome.loose, outcome.rationale, outcome.talk
+            if outcome.state:
+                states = {"white_state" if color else "black_state": outcome.state}
             if end is None and self._adjudicator and await self._adjudicator(self._board):
                 end = Ending("1/2-1/2", "adjudication")
         else:
             result = None if outcome.termination == "abandoned" else loss_for(color)
             moves, end = [], Ending(result, outcome.termination, outcome.detail)
-            loose, rationale = False, ""
+            loose, rationale, talk = False, "", None
         agent_id = side.commentary.agent_id
         turn = TurnRow(
             ply,
@@ -92,9 +93,9 @@ class Referee:
             loose,
             rationale,
             outcome.stations,
-            side.talk.take() if side.talk else None,
+            talk,
         )
-        await self._store(moves, end, turn, side.commentary.closing_remarks(ply))
+        await self._store(moves, end, turn, side.commentary.closing_remarks(ply), states)
         return end
 
     def _push(self, move: chess.Move, source: MoveSource) -> MoveRow:
@@ -126,11 +127,14 @@ class Referee:
         end: Ending | None,
         turn: TurnRow | None = None,
         remarks: Sequence[Event] = (),
+        states: Mapping[str, str] | None = None,
     ) -> None:
         events = [*remarks, *(Event("chess_move", asdict(move)) for move in moves)]
         if end:
             events.append(Event("chess_game_end", asdict(end)))
-        await self._journal.write(Entry(self._game, events, moves, turn, end, self._opening()))
+        await self._journal.write(
+            Entry(self._game, events, moves, turn, end, self._opening(), states)
+        )
 
     def _opening(self) -> dict[str, str] | None:
         """The name of this position, unless a line from the book has named the game already."""

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from plylab.agent.spec import AgentSpec, Count, Name
 from plylab.coach.spec import CoachSpec
 from plylab.core.arena import ArenaSpec
 from plylab.core.errors import BadInput
@@ -26,8 +27,7 @@ from plylab.lab.study import StudySpec
 from plylab.lab.timetable_spec import BoardSpec, ScheduleSpec
 from plylab.llm.addresses import MaskedAddress
 from plylab.llm.choice import ModelChoice, Price, Provider, choose
-from plylab.pipeline.tools.spec import ToolsSpec
-from plylab.players.spec import AgentSpec, Count, Name
+from plylab.tools.spec import ToolsSpec
 
 MOST_GAMES = 200_000
 
@@ -159,7 +159,7 @@ class ExperimentSpec(Table):
             raise ValueError("schedule.calibrate and schedule.occurrences need schedule.cron")
         if len({board.name for board in self.boards}) < len(self.boards):
             raise ValueError("boards: two have the same name. Give each its own")
-        providers = {agent.model.strip().partition("/")[0] for agent in self.agents if agent.model}
+        providers = {model.strip().partition("/")[0] for model in self.models}
         if stray := sorted(self.limits.keys() - providers):
             raise ValueError(
                 f"limits.{stray[0]}: no agent uses that provider. They use "
@@ -178,7 +178,7 @@ class ExperimentSpec(Table):
 
     @property
     def models(self) -> set[str]:
-        return {agent.model for agent in self.agents if agent.model}
+        return {model for agent in self.agents for model in agent.all_models.values()}
 
     @property
     def games(self) -> int:
@@ -257,7 +257,7 @@ class ExperimentSpec(Table):
 
     def _uses_of_stockfish(self, agent: AgentSpec) -> Iterator[tuple[str, str]]:
         """Yield each use, with the change to the file that removes it."""
-        if agent.player == "assisted":
+        if agent.sees_engine:
             yield "is assisted", 'write player = "guarded"'
         if "engine" in agent.tools and self.tools.engine_checks:
             way_out = "remove engine_advice" if self.study else 'list its tools without "engine"'
@@ -304,22 +304,40 @@ class ExperimentSpec(Table):
     def model_of(
         self, agent: AgentSpec, price: Mapping[str, float] | None = None
     ) -> ModelChoice | None:
-        """The agent's model, checked against its settings and priced.
+        return self.models_of(agent, price).get(None)
 
-        `price` serves when the file gives none.
+    @property
+    def all_choices(self) -> list[ModelChoice]:
+        """Every model of every agent."""
+        return [model for agent in self.agents for model in self.models_of(agent).values()]
+
+    def models_of(
+        self, agent: AgentSpec, price: Mapping[str, float] | None = None
+    ) -> dict[str | None, ModelChoice]:
+        """The agent's `model` under None and its `models`, checked against its settings and priced.
+
+        `price` serves for `model` when the file gives none.
         """
-        if agent.model is None:
-            return None
         providers = {
             name: Provider(**spec.model_dump(), experiment=self.name)
             for name, spec in self.providers.items()
         }
-        given = {agent.model: PriceSpec.model_validate(dict(price))} if price else {}
+        given = {str(agent.model): PriceSpec.model_validate(dict(price))} if price else {}
         prices = {
             name: Price(**{key: Decimal(str(usd)) for key, usd in spec if usd is not None})
             for name, spec in (given | self.prices).items()
         }
         try:
-            return choose(agent.model, agent.settings, providers, prices)
+            models = {
+                key: choose(model, agent.settings, providers, prices)
+                for key, model in agent.all_models.items()
+            }
         except BadInput as error:
             raise BadInput(f"agent {agent.name!r}: {error}") from error
+        for model in models.values() if "image" in agent.sees else ():
+            if model.sees is False:
+                raise BadInput(
+                    f"agent {agent.name!r}: observe: {model.name} cannot see images. Remove "
+                    '"image", or choose a model that sees.'
+                )
+        return models

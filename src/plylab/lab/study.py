@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from plylab.agent.spec import AgentSpec, ModelSettings
 from plylab.core.study import BARE, LAYERS, Arm, ArmKind, Layer
-from plylab.players.spec import AgentSpec, ModelSettings
 
 # Engine advice would measure the engine, so it is no part of the tools layer.
 _LAYER_KEYS: dict[Layer, dict[str, Any]] = {

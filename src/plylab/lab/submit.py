@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from difflib import get_close_matches
 
+from plylab.agent import prompts
+from plylab.agent.own_code import remember, require_code
+from plylab.agent.uci_engine import UciEngine
 from plylab.core.errors import BadInput
 from plylab.engine.find import INSTALL_HINT, find_stockfish
 from plylab.lab.arranging import add_missing_games, arrange_learning
@@ -16,11 +19,9 @@ from plylab.lab.forecast.caps import refuse_impossible_cap
 from plylab.lab.openings import load_openings
 from plylab.lab.programs import refuse_other_program, require_same_program, require_stockfish
 from plylab.lab.spec import ExperimentSpec
+from plylab.lab.starting_prompts import starting_prompts
 from plylab.lab.timetable import arrange_schedule
 from plylab.llm.providers import require_access
-from plylab.pipeline import prompts
-from plylab.pipeline.tools.toolbox import what_is_off
-from plylab.players.engine import EnginePlayer
 from plylab.store import experiments, generations, submissions
 from plylab.store.control import is_stopped, resume_calibrations
 from plylab.store.games import reopen_set_aside
@@ -29,6 +30,7 @@ from plylab.store.model_facts import forget_unplayed_models
 from plylab.store.pool import Connection, Pool
 from plylab.store.provenance import forget_unplayed_programs, programs_of, record_version
 from plylab.store.slices import is_frozen
+from plylab.tools.toolbox import what_is_off
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,7 @@ async def submit(
     With `payer_id`, it draws on that experiment's budget.
     """
     spec, here = file.spec, os.environ if env is None else env
+    require_code(spec.agents, here)
     async with pool.acquire() as conn, conn.transaction():
         # Reading a large book can outlast the limit that guards against a frozen worker.
         await experiments.take_time(conn)
@@ -87,6 +90,7 @@ async def submit(
                 await _check_this_machine(spec, env)
                 await _check_programs(conn, stored, spec, env)
         spec.keep_addresses(here)
+        remember(spec.agents, here)
     return experiment_id
 
 
@@ -138,7 +142,7 @@ def _agents(spec: ExperimentSpec) -> list[submissions.NewAgent]:
             name=agent.name,
             player=agent.player,
             model=model.name if (model := spec.model_of(agent)) else None,
-            simulated=bool(model and model.simulated),
+            simulated=any(each.simulated for each in spec.models_of(agent).values()),
             spec=agent.model_dump(mode="json", exclude_none=True),
             slice_name=spec.slice_name(agent),
             arm=arms.get(agent.name),
@@ -150,16 +154,20 @@ def _agents(spec: ExperimentSpec) -> list[submissions.NewAgent]:
 async def _give_prompts(
     conn: Connection, stored: experiments.StoredExperiment, spec: ExperimentSpec
 ) -> None:
-    initial = prompts.shipped_set()
-    await generations.start_lineage(
-        conn, stored.id, prompts.to_stored(initial), prompts.hash_of(initial)
-    )
-    for agent in spec.agents:
-        source, agent_id = agent.prompts_from, stored.agent_ids[agent.name]
-        if source and not await generations.carry_on_prompts(conn, agent_id, source):
-            raise BadInput(
-                f"agent {agent.name!r}: prompts_from: there is no pipeline agent {source!r}. "
-                'Write "experiment/agent".'
+    """Until an agent has played, and in an arena always, they follow its file."""
+    free = [a for a in spec.agents if spec.for_visitors or a.name not in stored.played]
+    without = [stored.agent_ids[agent.name] for agent in free if not agent.keeps_prompts]
+    await generations.drop_prompts(conn, without)
+    # An agent may start from the prompts of another in the same file.
+    for agent in sorted(spec.agents, key=lambda agent: bool(agent.prompts_from)):
+        if agent.keeps_prompts:
+            first = await starting_prompts(conn, agent)
+            await generations.set_first_prompts(
+                conn,
+                stored.agent_ids[agent.name],
+                prompts.to_stored(first),
+                prompts.hash_of(first),
+                renew=agent in free,
             )
 
 
@@ -201,10 +209,10 @@ async def _note_new_slices(conn: Connection, spec: ExperimentSpec) -> None:
 
 async def _check_this_machine(spec: ExperimentSpec, env: Mapping[str, str]) -> None:
     for agent in spec.agents:
-        if model := spec.model_of(agent):
+        for model in spec.models_of(agent).values():
             require_access(model, env)
-        elif agent.player == "engine" and spec.for_visitors:
-            async with aclosing(EnginePlayer(agent, env)) as engine:
+        if agent.has_engine and spec.for_visitors:
+            async with aclosing(UciEngine(agent, env)) as engine:
                 await engine.check()
     tools = {tool for agent in spec.agents for tool in agent.tools}
     for sentence in what_is_off(spec.tools, tools, env):
@@ -220,8 +228,8 @@ async def _check_programs(
     env: Mapping[str, str],
 ) -> None:
     for agent in spec.agents:
-        if agent.player == "engine":
-            async with aclosing(EnginePlayer(agent, env)) as engine:
+        if agent.has_engine:
+            async with aclosing(UciEngine(agent, env)) as engine:
                 await require_same_program(conn, stored.agent_ids[agent.name], engine)
 
 
@@ -233,7 +241,7 @@ async def _check_programs_found_here(
     for agent in spec.agents:
         if agent.command and agent.name in recorded:
             here = recorded[agent.name]
-            async with aclosing(EnginePlayer(agent, os.environ)) as engine:
+            async with aclosing(UciEngine(agent, os.environ)) as engine:
                 with suppress(BadInput):
                     here = await engine.program()
             refuse_other_program(agent.name, recorded[agent.name], here)

@@ -73,7 +73,7 @@ async def _calibrate_if_due(
 
 
 def _require_keys_and_engine(spec: ExperimentSpec, env: Mapping[str, str]) -> None:
-    for model in filter(None, map(spec.model_of, spec.agents)):
+    for model in spec.all_choices:
         require_access(model, env)
     if find_stockfish(env) is None:
         raise PlylabError(f"Stockfish is missing. {INSTALL_HINT}")

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field
 
+from plylab.agent.spec import Name
 from plylab.core.errors import BadInput
 from plylab.core.table import Table
-from plylab.players.spec import Name
 
 
 def next_time(cron: str, zone: str, after: datetime) -> datetime:

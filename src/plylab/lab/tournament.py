@@ -4,12 +4,19 @@ import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from uuid import UUID
 
 import chess
 
+from plylab.agent.own_code import require_code
+from plylab.agent.own_thread import ComponentFailed
+from plylab.agent.runner import Rules
+from plylab.agent.spec import AgentSpec
+from plylab.agent.talk import TableTalk
 from plylab.core.calls import Ledger
 from plylab.core.errors import ModelStopped, Paused, SetAside
+from plylab.core.player import Player
 from plylab.core.quoting import one_line
 from plylab.engine.pool import EngineFailed
 from plylab.grading.background import keep_grading
@@ -19,20 +26,17 @@ from plylab.lab.commentary import Commentary
 from plylab.lab.evolving import Evolving
 from plylab.lab.first_moves import FirstMoves, GameWaits
 from plylab.lab.learning import Learning
+from plylab.lab.live import LiveRunner, Runners
 from plylab.lab.match import look_at_match
 from plylab.lab.probes import Probes
 from plylab.lab.programs import require_same_program, require_stockfish
 from plylab.lab.referee import Referee, Side
-from plylab.lab.seating import Seating
+from plylab.lab.roster import Agent, HouseRules, Roster
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.unanswered import ask_again_later
 from plylab.lab.version import code_version
 from plylab.llm.metering import ProviderLimits
 from plylab.llm.retries import Patience
-from plylab.pipeline.talk import TableTalk
-from plylab.pipeline.tools.toolbox import Toolshed
-from plylab.players.roster import Agent, HouseRules, Roster, Seat
-from plylab.players.spec import AgentSpec
 from plylab.store import games, holds
 from plylab.store.handover import hand_over
 from plylab.store.journal import Journal
@@ -41,6 +45,7 @@ from plylab.store.model_facts import ModelFacts
 from plylab.store.provenance import record_version
 from plylab.store.queue import Job, Pace
 from plylab.store.schedules import load_schedule
+from plylab.tools.toolbox import Toolshed
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +55,9 @@ SET_ASIDE_IN_A_ROW = 8
 
 def house_rules(spec: ExperimentSpec) -> HouseRules:
     return HouseRules(
-        tries=spec.tries,
-        random_fallback=spec.out_of_tries == "random",
-        first_candidate_at_cap=spec.budget.at_cap == "first_candidate",
+        of_play=Rules(
+            spec.tries, spec.out_of_tries == "random", spec.budget.at_cap == "first_candidate"
+        ),
         patience=Patience(spec.retries, spec.retry_wait_s),
         limits={name: ProviderLimits(**dict(limit)) for name, limit in spec.limits.items()},
     )
@@ -76,8 +81,9 @@ class Tournament:
         self._env = env
         self._handed_over = False
         self._set_aside_in_a_row: Counter[str] = Counter()
+        require_code(spec.agents, env)
         agents = [
-            Agent(agent_ids[a.name], a, spec.model_of(a), spec.known_as(a)) for a in spec.agents
+            Agent(agent_ids[a.name], a, spec.models_of(a), spec.known_as(a)) for a in spec.agents
         ]
         rules = house_rules(spec)
         self._grader = grader = open_grader(pool, spec.grading, env)
@@ -87,8 +93,8 @@ class Tournament:
         self._first_moves = FirstMoves(pool)
         self._toolshed = Toolshed(spec.tools, pool, env, grader.evaluator if grader else None)
         self._learning = Learning(pool, grader, spec.seed)
-        self._seating = Seating(pool, self.roster, self._learning, self._toolshed)
-        self._evolving = Evolving(spec, accounts, self._seating, grader)
+        self._runners = Runners(pool, self._learning, self._toolshed)
+        self._evolving = Evolving(spec, accounts, self.roster, self._runners, grader)
 
     @property
     def places(self) -> int:
@@ -149,7 +155,8 @@ class Tournament:
 
     async def set_aside(self, game: games.Game, why: SetAside) -> None:
         reason = one_line(str(why), 1000)
-        log.warning("Game %d is set aside: %s", game.number, reason)
+        trace = f"\n{why.trace}" if isinstance(why, ComponentFailed) and why.trace else ""
+        log.warning("Game %d is set aside: %s%s", game.number, reason, trace)
         if (to_move := await games.set_aside(self._pool, game, reason)) is None:
             return
         player = self._model_or_name(to_move)
@@ -161,7 +168,8 @@ class Tournament:
 
     def _model_or_name(self, agent_id: int) -> str:
         agent = self.roster.agents[agent_id]
-        return agent.model.name if agent.model else agent.spec.name
+        # With code of its own, the fault may be in that.
+        return agent.model.name if agent.model and not agent.spec.code else agent.spec.name
 
     async def grade_for_viewers(self) -> None:
         """Runs beside the games until cancelled. Nothing waits for it."""
@@ -187,9 +195,8 @@ class Tournament:
             self._handed_over = True
         ledger = await self._accounts.for_game(game)
         async with AsyncExitStack() as stack:
-            referee = await self._referee(game, ledger, stack)
             try:
-                await referee.play()
+                await (await self._referee(game, ledger, stack)).play()
             except SetAside as error:
                 agent = self.roster.agents[game.white_id] if game.gate_id else None
                 if not (agent and await ask_again_later(self._pool, agent, error, "a gate game")):
@@ -202,16 +209,25 @@ class Tournament:
         """Seat the players. Whatever must be closed after the game goes on `stack`."""
         sides = {}
         for color in chess.COLORS:
-            agent, opponent = self._seating.across(game, color)
+            agent, opponent = self._across(game, color)
             commentary = Commentary(self._journal, game, agent.id, agent.spec.name)
-            talk = self._table_talk(agent.spec, self.spec.table_talk)
-            seat = Seat(ledger, commentary, None, talk=talk)
-            seat = await self._seating.furnish(seat, agent, opponent.known_as, game, color)
-            player = self.roster.player(agent, seat)
+            player: Player = replace(
+                await self._runners.for_game(
+                    self.roster, agent, ledger, game, color, self._journal
+                ),
+                opponent=opponent.known_as,
+                audience=commentary,
+                talk=self._table_talk(agent.spec, self.spec.table_talk),
+            )
             if self.spec.stop_if_unusable:
                 player = self._first_moves.watch(player, agent, game)
-            sides[color] = Side(player, commentary, talk)
+            sides[color] = Side(player, commentary)
         return Referee(game, sides, self._journal, self.spec.max_plies, self._adjudicator())
+
+    def _across(self, game: games.Game, color: chess.Color) -> tuple[Agent, Agent]:
+        """The agent with this colour, and its opponent."""
+        white, black = self.roster.agents[game.white_id], self.roster.agents[game.black_id]
+        return (white, black) if color == chess.WHITE else (black, white)
 
     def _table_talk(self, agent: AgentSpec, wanted: bool) -> TableTalk | None:
         return TableTalk(self.spec.talk_chars, agent.engine_assisted) if wanted else None
@@ -224,6 +240,14 @@ class Tournament:
     async def _debrief(self, game_id: int, agent_id: int) -> None:
         game = await games.load_game(self._pool, game_id)
         color = game.white_id == agent_id
-        agent, opponent = self._seating.across(game, color)
-        voice = self.roster.voice(agent, await self._accounts.for_game(game))
-        await self._learning.debrief(game, color, agent, opponent.known_as, voice)
+        agent, opponent = self._across(game, color)
+        runner = LiveRunner(
+            agent=agent.spec,
+            prompts=await self._runners.prompts(agent, None),
+            opponent=opponent.known_as,
+            rules=self.roster.rules.of_play,
+            roster=self.roster,
+            agent_id=agent.id,
+            ledger=await self._accounts.for_game(game),
+        )
+        await self._learning.debrief(game, color, agent, runner)

@@ -6,7 +6,7 @@ Unlike a game, this work cannot be set aside and done later, since the next roun
 import logging
 
 from plylab.core.errors import NoAnswer, SetAside
-from plylab.players.roster import Agent
+from plylab.lab.roster import Agent
 from plylab.store import holds
 from plylab.store.pool import Pool
 

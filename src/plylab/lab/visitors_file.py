@@ -27,8 +27,9 @@ def as_venue(data: dict[str, Any], venue: VenueKind) -> dict[str, Any]:
 
 
 def _on_subscription(agent: Any) -> bool:
-    model = agent.get("model") if isinstance(agent, dict) else None
-    if isinstance(model, str) and model.strip().startswith("claude-cli/"):
+    keys = agent if isinstance(agent, dict) else {}
+    others = keys["models"].values() if isinstance(keys.get("models"), dict) else ()
+    if any(str(model).strip().startswith("claude-cli/") for model in (keys.get("model"), *others)):
         log.warning(
             "%s is not offered: a subscription may not serve other people.", agent.get("name")
         )
@@ -40,5 +41,5 @@ def _as_offered(agent: Any) -> Any:
     """Visitors' games teach an agent nothing."""
     if not isinstance(agent, dict):
         return agent
-    frozen = {"memory_frozen": True} if agent.get("memory") is True else {}
+    frozen = {"memory_frozen": True} if agent.get("memory") else {}
     return {key: value for key, value in agent.items() if not key.startswith("evolution")} | frozen

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+from plylab.agent.own_code import MissingCode, require_code
 from plylab.core.errors import BadInput
 from plylab.grading.background import catch_up_forever
 from plylab.lab.announcing import announce_end
@@ -44,10 +45,14 @@ class Worker:
         self._stop = stop
         self._journal = Journal(pool)
         self._shifts: set[Shift] = set()
+        self._lacks: dict[int, str] = {}  # code, by experiment
 
     @property
     def duties(self) -> list[workers.Duty]:
-        return [shift.duty for shift in self._shifts]
+        return [shift.duty for shift in self._shifts] + [
+            workers.Duty(experiment_id=experiment_id, jobs=[], waits={}, lacks=why)
+            for experiment_id, why in self._lacks.items()
+        ]
 
     async def work_on(self, experiment_id: int) -> experiments.Progress:
         """Play one experiment until it is finished or paused, or this worker is asked to stop."""
@@ -139,6 +144,7 @@ class Worker:
     async def _report_on(self, experiment_id: int, name: str) -> None:
         log.info("Playing %s.", name)
         try:
+            await unless(self._stop.asked, self._until_it_has_the_code(experiment_id, name))
             progress = await self.work_on(experiment_id)
         except Exception as error:
             if is_outage(error):
@@ -155,6 +161,22 @@ class Worker:
             log.warning("%s is paused. %s", name, progress.pause_reason)
         elif progress.state == "finished":
             log.info("%s is finished.", name)
+
+    async def _until_it_has_the_code(self, experiment_id: int, name: str) -> None:
+        """Or until the experiment has stopped running. A `submit` on this machine brings it."""
+        try:
+            while (await experiments.progress(self._pool, experiment_id)).state == "running":
+                stored, _ = await experiments.orders_for(self._pool, experiment_id)
+                try:
+                    return require_code(ExperimentSpec.model_validate(stored).agents, self._env)
+                except MissingCode as missing:
+                    if experiment_id not in self._lacks:
+                        log.warning("This worker leaves %s to others. %s", name, missing)
+                    self._lacks[experiment_id] = str(missing)
+                await asyncio.sleep(2 * LOOK_AROUND_S)
+        finally:
+            self._lacks.pop(experiment_id, None)
+        return None
 
     async def _until_changed(self, experiment_id: int) -> None:
         def orders() -> Awaitable[object]:

@@ -30,6 +30,7 @@ class Catalogue:
 
     def __init__(self, oldest_first: Sequence[Lesson] = ()) -> None:
         self.lessons: list[Lesson] = []
+        self.by_id: dict[int | None, Lesson] = {}
         self.ideas = array("q")
         self.by_opponent: dict[str, list[int]] = defaultdict(list)
         self.by_position: dict[str, list[int]] = defaultdict(list)
@@ -42,6 +43,7 @@ class Catalogue:
         by_side: dict[chess.Color, list[int]] = defaultdict(list)
         for place, lesson in enumerate(oldest_first, start=len(self.lessons)):
             self.lessons.append(lesson)
+            self.by_id[lesson.id] = lesson
             topic = topic_of(lesson)
             if lesson.fen is None:
                 self.by_opponent[lesson.opponent].append(place)

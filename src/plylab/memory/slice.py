@@ -1,9 +1,10 @@
 """One agent's lessons, as they stood when a round began, and which of them to recall."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import islice
+from typing import Any, Literal
 
 import chess
 import numpy as np
@@ -12,7 +13,6 @@ from plylab.core.lessons import Lesson
 from plylab.memory.catalogue import Catalogue
 from plylab.memory.ideas import Words, alike, words_of
 from plylab.memory.motifs import motifs_on
-from plylab.memory.placebo import placebo_for
 from plylab.memory.similarity import features, position_key
 
 # At most this many each about the opponent, from positions, and by motif.
@@ -25,7 +25,7 @@ _HEADING_BYTES, _BULLET_BYTES = 40, 3
 # How far down a ranking to look for lessons that fit and say something new.
 _SHORTLIST = 12
 
-Match = Literal["opponent", "exact", "similar", "motif"]
+Match = Literal["opponent", "exact", "similar", "motif", "own"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +35,6 @@ class Recall:
     lesson: Lesson
     match: Match
     times: int
-    placebo: bool
-
-    @property
-    def text(self) -> str:
-        """What the agent is shown."""
-        return placebo_for(self.lesson.text) if self.placebo else self.lesson.text
 
 
 class _Page:
@@ -69,11 +63,11 @@ class _Page:
         return len(self.recalls) - before
 
 
-class Slice:
+class Slice(Sequence[Lesson]):
     """The first `size` lessons of one agent's catalogue, so it cannot read another agent's.
 
     The lessons about an opponent and those about a position together stay within
-    `recall_tokens`. A placebo chooses the same lessons, and shows other text in their place.
+    `recall_tokens`.
     """
 
     def __init__(
@@ -82,12 +76,10 @@ class Slice:
         size: int | None = None,
         *,
         recall_tokens: int = 400,
-        placebo: bool = False,
     ) -> None:
         self._catalogue = catalogue
         self._size = len(catalogue.lessons) if size is None else size
         self._room = recall_tokens * BYTES_PER_TOKEN
-        self._placebo = placebo
         self._ideas = np.array(catalogue.ideas[: self._size], dtype=np.int64)
         self._times = np.bincount(self._ideas)
         self._by_motif = {m: self._ranked(places) for m, places in catalogue.by_motif.items()}
@@ -95,6 +87,32 @@ class Slice:
         for opponent, places in catalogue.by_opponent.items():
             page = self._by_opponent[opponent] = _Page(self._room // 3)
             page.take(self._recalls(self._ranked(places), "opponent"), LESSONS_RECALLED)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Lesson]:
+        return islice(self._catalogue.lessons, self._size)
+
+    def __getitem__(self, place: Any) -> Any:
+        places = range(self._size)[place]
+        lessons = self._catalogue.lessons
+        return [lessons[each] for each in places] if isinstance(places, range) else lessons[places]
+
+    def numbered(self, lesson_id: int) -> Lesson:
+        return self._catalogue.by_id[lesson_id]
+
+    def within_room(self, recalled: Iterable[Lesson | Recall]) -> list[Recall]:
+        """The first of what a memory recalled that fit `recall_tokens`, so that all are even."""
+        found, used = [], _HEADING_BYTES
+        for each in recalled:
+            recall = each if isinstance(each, Recall) else Recall(each, "own", 1)
+            if self._catalogue.by_id.get(getattr(recall.lesson, "id", None)) != recall.lesson:
+                raise TypeError(f"recall returns some of the lessons it is given, not {each!r:.60}")
+            if (more := used + _BULLET_BYTES + len(recall.lesson.text.encode())) <= self._room:
+                found.append(recall)
+                used = more
+        return found
 
     def about_opponent(self, opponent: str) -> list[Recall]:
         """The lessons most often learned about this opponent, in a third of the budget."""
@@ -120,7 +138,7 @@ class Slice:
     def _recalls(self, places: Iterable[int], match: Match) -> Iterator[Recall]:
         for place in places:
             times = int(self._times[self._ideas[place]])
-            yield Recall(self._catalogue.lessons[place], match, times, self._placebo)
+            yield Recall(self._catalogue.lessons[place], match, times)
 
     def _ranked(self, places: list[int]) -> list[int]:
         """The newest wording of each idea among these: most often learned first, then newest."""

@@ -1,1 +1,1 @@
-"""The nine stations that a ply passes through, as a LangGraph graph."""
+"""The pipeline, its nine stations and its memory. They are written as a user's would be."""

@@ -1,86 +1,70 @@
-"""The graph: nine stations in a line, each timed and recorded by one wrapper."""
+"""The pipeline player: the agent's stations in a line, as a LangGraph graph."""
 
 import os
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypedDict
 
-from langgraph.graph import END, START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
-from langgraph.runtime import Runtime
-from langsmith import tracing_context
+import chess
 
-from plylab.core.player import StationRecord
-from plylab.pipeline.state import Kit, PlyState, Work
-from plylab.pipeline.stations.candidates import candidates
-from plylab.pipeline.stations.commit import commit
-from plylab.pipeline.stations.observe import observe
-from plylab.pipeline.stations.plan import plan
-from plylab.pipeline.stations.recall_opponent import recall_opponent
-from plylab.pipeline.stations.recall_position import recall_position
-from plylab.pipeline.stations.reflect import reflect
-from plylab.pipeline.stations.research import research
-from plylab.pipeline.stations.verify import verify
+from plylab.agent import LAYER_KEYS, MODEL_KEYS, Context, OutOfTries, player
 
-Station = Callable[[PlyState, Kit], Awaitable[Work]]
-KitSource = Callable[[PlyState, Runtime[Any]], Kit]
-Graph = CompiledStateGraph[PlyState, Any, PlyState, PlyState]
-
-STATIONS: tuple[Station, ...] = (
-    observe,
-    recall_position,
-    recall_opponent,
-    research,
-    plan,
-    candidates,
-    verify,
-    reflect,
-    commit,
-)
-
-SKIPPED = Work("skipped")
+NINE = "observe recall_position recall_opponent research plan candidates verify reflect commit"
 
 
-def _node(station: Station, kit_of: KitSource) -> Any:
-    async def node(state: PlyState, runtime: Runtime[Any]) -> PlyState:
-        kit = kit_of(state, runtime)
-        started = time.perf_counter()
-        settled = "verdict" in state and station is not commit
-        work = SKIPPED if settled else await station(state, kit)
-        elapsed_ms = round((time.perf_counter() - started) * 1000, 2)
-        record = StationRecord(
-            station.__name__, work.input, work.output, work.summary, elapsed_ms, work.hits
-        )
-        kit.records.append(record)
-        kit.interview.audience.saw(kit.interview.turn.ply, record)
-        return work.update
+class Ply(TypedDict, total=False):
+    """The stations pass their work on through the `Context`, which is the graph's context."""
 
-    return node
+    fen: str
 
 
-def build(kit_of: KitSource) -> Graph:
+async def run_station(ctx: Context, place: int) -> None:
+    """Once the ply is decided, only stations that come after the choosing one look at its move."""
+    uses = ctx.agent.uses
+    use, choosers = uses[place], [n for n, each in enumerate(uses) if each.chooses]
+    reviews = choosers and place > choosers[-1] and isinstance(ctx.decision, chess.Move)
+    if ctx.decision is not None and place + 1 < len(uses) and (not reviews or ctx.only_move):
+        with ctx.step(use.name):
+            ctx.show("skipped")
+        return
+    try:
+        await ctx.run(use.reference, **use.params)
+    except OutOfTries as failure:
+        ctx.decision = failure
+
+
+def in_a_line(builder: Any, names: tuple[str, ...], node_at: Callable[[int], Any]) -> Any:
     """Compile the graph. It has no checkpointer: the stored move is the checkpoint."""
-    graph: StateGraph[PlyState, Any, PlyState, PlyState] = StateGraph(PlyState)
-    previous = START
-    for station in STATIONS:
-        graph.add_node(station.__name__, _node(station, kit_of))
-        graph.add_edge(previous, station.__name__)
-        previous = station.__name__
-    graph.add_edge(previous, END)
-    return graph.compile(name="ply")
+    labels = [name if name not in names[:n] else f"{name} {n}" for n, name in enumerate(names)]
+    builder.add_sequence([(label, node_at(place)) for place, label in enumerate(labels)])
+    return builder.set_entry_point(labels[0]).compile(name="ply")
 
 
 @cache
-def ply_graph() -> Graph:
-    """The graph that games are played with. Its context is the ply's `Kit`."""
-    return build(lambda _state, runtime: runtime.context)
+def _graph(names: tuple[str, ...]) -> Any:
+    # LangGraph takes seconds to import, and only this player needs it.
+    from langgraph.graph import StateGraph
+    from langgraph.runtime import Runtime
+
+    def node_at(place: int) -> Any:
+        async def node(state: Ply, runtime: Runtime[Any]) -> None:
+            await run_station(runtime.context, place)
+
+        return node
+
+    return in_a_line(StateGraph(Ply), names, node_at)
 
 
-async def think(kit: Kit) -> PlyState:
-    """Run the stations for one ply. LangSmith gets nothing, whatever the environment says."""
+@player(stations=NINE.split(), keys=MODEL_KEYS | LAYER_KEYS | {"stations"})
+async def pipeline(ctx: Context) -> chess.Move:
+    """LangSmith gets nothing, whatever the environment says."""
+    from langsmith import tracing_context
+
     # LangChain refuses to run with one of these obsolete switches set and tracing off.
     for name in ("LANGCHAIN_TRACING", "LANGCHAIN_HANDLER"):
         os.environ.pop(name, None)
     with tracing_context(enabled=False):
-        return cast(PlyState, await ply_graph().ainvoke({}, context=kit))
+        await _graph(tuple(use.name for use in ctx.agent.uses)).ainvoke({}, context=ctx)
+    if not isinstance(ctx.decision, chess.Move):
+        raise ctx.decision or OutOfTries(ctx.tries, [])
+    return ctx.decision

@@ -1,1 +1,1 @@
-"""Everything that can sit at a board, behind one protocol."""
+"""Plylab's players that have no stations. They are written as a user's would be."""

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
+from plylab.analysis.interval import Interval
 from plylab.core.errors import BadInput
 from plylab.core.home import home_folder
 from plylab.results.arrow import data_frame
+from plylab.results.contrast import load_contrast
 from plylab.results.findings import load_findings
 from plylab.results.table_reading import experiment_named, load, table_batches
 from plylab.store import tables
@@ -95,6 +97,14 @@ class Lab:
         """What `plylab report NAME --json` prints."""
         url, experiment_id = self._find(name)
         return load(url, lambda db: load_findings(db, experiment_id)).to_json()
+
+    def contrast(self, name: str, weights: Mapping[str, float]) -> Interval:
+        """A weighted sum of ratings, in Elo: `{"a": 1, "b": -1}` is how much stronger a is than b.
+
+        In a study, an arm's label stands for all its repeats, as it does in the report's effects.
+        """
+        url, experiment_id = self._find(name)
+        return load(url, lambda db: load_contrast(db, experiment_id, weights))
 
     def _frame(self, table: Table, name: str, which: WhichGames) -> "DataFrame":
         if unknown := which.keys() - WhichGames.__annotations__.keys():

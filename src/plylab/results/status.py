@@ -81,6 +81,7 @@ class Status:
                     "waits": duty["waits"],
                 }
                 for duty in worker.doing
+                if "lacks" not in duty
             ],
         }
 

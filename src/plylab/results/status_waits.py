@@ -64,6 +64,9 @@ def _at_the_workers(
             "No worker has reported on it yet. If that lasts, see their logs: a key or an engine "
             "may be missing, and `plylab run` plays only its own experiment.",
         )
+    if lacking := [duty["lacks"] for duty in duties if "lacks" in duty]:
+        who = f"{counted(len(lacking), 'worker')} of {len(workers)}"
+        yield Waiting("no_code", f"{who} cannot play it. {lacking[0]}")
     calls = sum((Counter(duty["waits"]) for duty in duties), Counter[str]())
     for hold in holds:
         if hold.provider in backlog.providers:

@@ -74,6 +74,7 @@ async def seal(conn: Connection, experiment_id: int, slice_ids: Collection[int])
     """Freeze the copy's memory, and leave nothing in it for a worker to play or to trace."""
     await conn.execute("ANALYZE chess.agents, chess.games, chess.moves, chess.turns, chess.calls")
     await conn.execute("SET LOCAL enable_seqscan TO DEFAULT")
+    await conn.execute("SELECT chess.spell_out_agents($1)", experiment_id)
     await conn.execute(
         """
         WITH frozen AS (

@@ -97,6 +97,7 @@ COPIED = (
         {"id": "games", **_EXPERIMENT, "white_id": "agents", "black_id": "agents"}
         | dict.fromkeys(("gate_id", "white_generation_id", "black_generation_id"), "generations"),
         computed={"unpacked": "EXISTS (SELECT FROM chess.turns WHERE game_id = t.id)"},
+        dropped=("recorded",),
         sensitive=("detail",),
     ),
     Copied("imported_games", _BY_GAME, _GAME | _EXPERIMENT, sensitive=("tags",)),

@@ -42,6 +42,8 @@ verdict AS (
 UPDATE chess.games
 SET status = 'active', result = NULL, termination = NULL, detail = NULL, finished_at = NULL,
     epoch = epoch + 1, crashes = 0, unpacked = true, board = NULL, ply = $2 - 1,
+    white_state = chess.state_from_turns($1, true, $2),
+    black_state = chess.state_from_turns($1, false, $2),
     fen = coalesce((SELECT fen FROM chess.moves WHERE game_id = $1 AND ply = $2 - 1), start_fen)
 WHERE id = $1
 """

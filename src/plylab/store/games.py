@@ -1,5 +1,6 @@
 """A game's row: taking it, and putting it aside."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -30,6 +31,9 @@ class Game:
     ucis: list[str]
     sans: list[str]
     phase: str = "play"
+    white_state: str | None = None
+    black_state: str | None = None
+    recorded: Mapping[str, str] | None = None
 
 
 async def claim_game(db: Database, game_id: int, holder: UUID | None = None) -> Game | None:
@@ -76,7 +80,7 @@ async def load_game(db: Database, game_id: int) -> Game:
         """
         SELECT id, experiment_id, gate_id, number, round, white_id, black_id, white_generation_id,
                black_generation_id, seed, start_fen, opening_moves, result, termination, epoch,
-               phase,
+               phase, white_state, black_state, recorded,
                ARRAY(SELECT uci FROM chess.moves WHERE game_id = g.id ORDER BY ply) AS ucis,
                ARRAY(SELECT san FROM chess.moves WHERE game_id = g.id ORDER BY ply) AS sans
         FROM chess.games g WHERE id = $1

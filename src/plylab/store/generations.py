@@ -24,54 +24,61 @@ class Generation:
     parent_id: int
 
 
-async def start_lineage(
-    conn: Connection, experiment_id: int, prompts: Mapping[str, Any], prompts_hash: str
+async def set_first_prompts(
+    conn: Connection, agent_id: int, prompts: Mapping[str, Any], prompts_hash: str, *, renew: bool
 ) -> None:
-    """Give each pipeline agent its generation 0, so that no upgrade changes its prompts."""
+    """Give the agent its generation 0, so that no upgrade changes its prompts.
+
+    With `renew`, one that it has is replaced, unless a study trained it for the agent.
+    """
     await conn.execute(
         """
-        WITH dropped AS (
-            DELETE FROM chess.generations n USING chess.agents a
-            WHERE a.id = n.agent_id AND a.experiment_id = $1 AND a.player <> 'pipeline'
-        )
         INSERT INTO chess.generations (agent_id, number, after_round, state, prompts, hash)
-        SELECT id, 0, 0, 'initial', $2, $3 FROM chess.agents
-        WHERE experiment_id = $1 AND player = 'pipeline' ORDER BY id
-        ON CONFLICT DO NOTHING
+        VALUES ($1, 0, 0, 'initial', $2, $3)
+        ON CONFLICT (agent_id, number) DO UPDATE SET prompts = $2, hash = $3
+        WHERE $4 AND NOT (SELECT handed_over FROM chess.agents WHERE id = $1)
         """,
-        experiment_id,
-        prompts,
-        prompts_hash,
+        *(agent_id, prompts, prompts_hash, renew),
     )
 
 
-async def carry_on_prompts(conn: Connection, agent_id: int, source: str) -> bool:
-    """Start the agent with the prompts that "experiment/agent" has now, unless it has begun.
-
-    False if there is no such agent with prompts.
-    """
-    found = await conn.fetchrow(
+async def drop_prompts(conn: Connection, agent_ids: Sequence[int]) -> None:
+    """For agents that were changed, before they played, into ones that keep none."""
+    await conn.execute(
         """
-        SELECT prompts, hash FROM chess.agents a
+        WITH unpinned AS (
+            UPDATE chess.games
+            SET white_generation_id = CASE WHEN white_id <> ALL($1) THEN white_generation_id END,
+                black_generation_id = CASE WHEN black_id <> ALL($1) THEN black_generation_id END
+            WHERE white_id = ANY($1) AND white_generation_id IS NOT NULL
+               OR black_id = ANY($1) AND black_generation_id IS NOT NULL
+        )
+        DELETE FROM chess.generations WHERE agent_id = ANY($1)
+        """,
+        agent_ids,
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    """A stored agent, with the prompts that it has now if it keeps any."""
+
+    id: int
+    prompts: Mapping[str, Any] | None
+
+
+async def original(db: Database, path: str) -> Original | None:
+    """The agent that "experiment/agent" names."""
+    row = await db.fetchrow(
+        """
+        SELECT a.id, n.prompts FROM chess.agents a
         JOIN chess.experiments e ON e.id = a.experiment_id
-        JOIN chess.generations n ON n.id = chess.generation_in(a.id, 2147483647)
+        LEFT JOIN chess.generations n ON n.id = chess.generation_in(a.id, 2147483647)
         WHERE e.name || '/' || a.name = $1
         """,
-        source,
+        path,
     )
-    if found:
-        await conn.execute(
-            """
-            UPDATE chess.generations n SET prompts = $2, hash = $3
-            WHERE agent_id = $1 AND number = 0 AND NOT EXISTS (
-                SELECT FROM chess.games
-                WHERE $1 IN (white_id, black_id) AND status <> 'scheduled'
-            )
-            """,
-            agent_id,
-            *found,
-        )
-    return found is not None
+    return Original(**row) if row else None
 
 
 async def set_due(conn: Connection, agent_id: int, batch_ends: Sequence[int], most: int) -> None:

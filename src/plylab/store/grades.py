@@ -106,8 +106,8 @@ async def finished_moves(db: Turnstile, game_id: int) -> list[PlayedMove] | None
 
 
 def _candidates(stations: Sequence[Row]) -> list[str] | None:
-    verified = (record["output"] for record in stations if record["station"] == "verify")
-    return [move["uci"] for output in verified for move in output.get("candidates", ())] or None
+    listed = [step["output"]["candidates"] for step in stations if "candidates" in step["output"]]
+    return [move["uci"] for moves in listed[-1:] for move in moves] or None
 
 
 async def newest_ungraded_moves(db: Turnstile, experiment_id: int, most: int) -> list[PlayedMove]:

@@ -46,19 +46,26 @@ class Entry:
     turn: TurnRow | None = None
     ending: Ending | None = None
     opening: Mapping[str, str] | None = None  # `eco` and `name`, when the moves reach a named line
+    states: Mapping[str, str] | None = None  # `white_state` or `black_state`, if it has changed
+    recorded: Mapping[str, str] | None = None  # kept until the next turn is written
 
 
 _WRITE = """
 WITH entry AS (
     SELECT * FROM jsonb_to_recordset($1) AS e (
         game_id bigint, epoch integer, ply integer, fen text, result text, termination text,
-        detail text, moves jsonb, turn jsonb, events jsonb, eco text, name text
+        detail text, moves jsonb, turn jsonb, events jsonb, eco text, name text,
+        white_state text, black_state text, recorded jsonb
     )
 ), held AS (
     UPDATE chess.games g
     SET ply = coalesce(e.ply, g.ply), fen = coalesce(e.fen, g.fen),
         eco = coalesce(e.eco, g.eco), opening_name = coalesce(e.name, g.opening_name),
         crashes = CASE WHEN e.ply IS NULL THEN g.crashes ELSE 0 END,
+        white_state = coalesce(e.white_state, g.white_state),
+        black_state = coalesce(e.black_state, g.black_state),
+        recorded = CASE WHEN e.turn IS NULL THEN coalesce(g.recorded || e.recorded, g.recorded,
+                                                          e.recorded) END,
         unpacked = g.unpacked OR e.turn IS NOT NULL,
         result = e.result, termination = e.termination, detail = e.detail,
         status = CASE WHEN e.termination IS NULL THEN 'active' ELSE 'finished' END,
@@ -87,7 +94,7 @@ WITH entry AS (
 ), thought AS (
     INSERT INTO chess.turns
         (game_id, ply, agent_id, elapsed_ms, rejected, loose, rationale, stations, left_book)
-    SELECT *, stations @> '[{"station": "research", "output": {"left_book": true}}]' FROM turn
+    SELECT *, stations @> '[{"output": {"left_book": true}}]' FROM turn
 ), talked AS (
     INSERT INTO chess.talk (game_id, ply, remark, narration, engine_informed)
     SELECT h.id, (h.turn ->> 'ply')::integer, t.*
@@ -148,4 +155,6 @@ def _as_json(entry: Entry) -> dict[str, Any]:
             data["turn"]["talk"] = _fields(entry.turn.talk)
     if entry.ending:
         data |= _fields(entry.ending)
-    return {**data, **(entry.opening or {})}
+    if entry.recorded:
+        data["recorded"] = entry.recorded
+    return {**data, **(entry.opening or {}), **(entry.states or {})}

@@ -1,39 +1,13 @@
-"""What the tools keep: Lichess's answers and pace, and each side's use of them in a game."""
+"""What the tools keep: Lichess's answers and pace."""
 
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID, uuid4
 
-import chess
-
 from plylab.store import leases
-from plylab.store.pool import Database, Pool
+from plylab.store.pool import Pool
 
 _RESTING = UUID(int=0)  # holds the lease on Lichess after a 429
-
-
-@dataclass(slots=True)
-class ToolUse:
-    """How far one side has got with its tools."""
-
-    left_book: bool = False
-    engine_checks: int = 0
-
-
-async def tool_use(db: Database, game_id: int, color: chess.Color) -> ToolUse:
-    """In an unfinished game. A side is told by its plies: in a gate, one agent plays both."""
-    [row] = await db.fetch(
-        """
-        SELECT count(*) FILTER (WHERE left_book),
-               count(*) FILTER (
-                   WHERE t.stations @> '[{"station": "verify", "output": {"notes": []}}]')
-        FROM chess.turns t JOIN chess.games g ON g.id = t.game_id
-        WHERE g.id = $1 AND ((t.ply % 2 = 1) = (split_part(g.start_fen, ' ', 2) = 'w')) = $2
-        """,
-        game_id,
-        color,
-    )
-    return ToolUse(left_book=row[0] > 0, engine_checks=row[1])
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,7 +68,9 @@ async def forget_unplayed_models(db: Database, experiment_id: int) -> None:
         DELETE FROM chess.model_facts f WHERE experiment_id = $1 AND NOT EXISTS (
             SELECT FROM chess.agents a JOIN chess.games g ON a.id IN (g.white_id, g.black_id)
             JOIN chess.turns t ON t.game_id = g.id AND t.agent_id = a.id
-            WHERE a.experiment_id = $1 AND a.model = f.model
+            WHERE a.experiment_id = $1 AND (a.model = f.model OR f.model IN (
+                SELECT value FROM jsonb_each_text(a.spec -> 'models')
+            ))
         )
         """,
         experiment_id,

@@ -31,6 +31,7 @@ class Terms:
 
     name: str
     kind: str
+    archived: bool
     spec: Mapping[str, Any]
     agent_names: Mapping[int, str]
     prompts: Mapping[int, Any]  # by generation
@@ -55,9 +56,9 @@ async def read_terms(db: Database, experiment_id: int) -> Terms:
     async def rows(query: str) -> list[Record]:
         return await db.fetch(query, experiment_id)
 
-    [(name, kind, spec)] = await rows(
+    [(name, kind, archived, spec)] = await rows(
         """
-        SELECT name, coalesce(spec #>> '{archive,kind}', kind), spec - 'archive'
+        SELECT name, coalesce(spec #>> '{archive,kind}', kind), spec ? 'archive', spec - 'archive'
         FROM chess.experiments WHERE id = $1
         """
     )
@@ -78,6 +79,7 @@ async def read_terms(db: Database, experiment_id: int) -> Terms:
     return Terms(
         name,
         kind,
+        archived,
         spec,
         {row["id"]: row["name"] for row in agents},
         {row["id"]: row["prompts"] for row in generations},
@@ -103,7 +105,7 @@ async def read_record(db: Database, game_id: int) -> GameRecord:
     calls: dict[int, list[Row]] = defaultdict(list)
     for call in await db.fetch(
         """
-        SELECT id, game_id, ply, agent_id, station, p.text AS prompt, request, reply, stop
+        SELECT id, game_id, ply, agent_id, station, p.text AS prompt, request, reply, stop, key
         FROM chess.calls LEFT JOIN chess.prompts p ON p.hash = prompt_hash
         WHERE game_id = $1 AND ply IS NOT NULL AND state = 'answered' ORDER BY id DESC
         """,

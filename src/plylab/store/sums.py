@@ -33,7 +33,7 @@ WITH measures AS MATERIALIZED (SELECT * FROM chess.measures($1))
 SELECT a.name, l.layer, coalesce(acted.total, 0)::bigint, coalesce(turns.n, 0)
 FROM chess.agents a
 JOIN LATERAL (VALUES ('tools', 'advised', a.spec -> 'tools' <> '[]'),
-                     ('memory', 'recalled', a.spec -> 'memory' = 'true')
+                     ('memory', 'recalled', a.spec -> 'memory' <> 'false')
 ) AS l (layer, measure, given) ON l.given
 LEFT JOIN measures acted ON (acted.agent_id, acted.measure) = (a.id, l.measure)
 LEFT JOIN measures turns ON (turns.agent_id, turns.measure) = (a.id, 'illegal')

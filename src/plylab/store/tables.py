@@ -99,7 +99,12 @@ AGENTS = _table(
     ("player", "text", "a.player", "The kind of player."),
     ("model", "text", "a.model", "Provider and model, if it has one."),
     ("tools", "boolean", "coalesce(a.spec -> 'tools' <> '[]', false)", "It has any tool."),
-    ("memory", "boolean", "coalesce(a.spec ->> 'memory', 'f')", "It has memory, or its placebo."),
+    (
+        "memory",
+        "boolean",
+        "a.spec -> 'memory' <> 'false' IS TRUE",
+        "It has memory, or its placebo.",
+    ),
     ("evolution", "boolean", "coalesce(a.spec ->> 'evolution', 'f')", "Likewise for evolution."),
     ("arm", "text", "a.arm ->> 'label'", "Its arm in a study, shared by all repeats."),
     (

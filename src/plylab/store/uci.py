@@ -1,35 +1,12 @@
 """The experiments that pay for agents played as UCI engines. They hold calls, and no games."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from plylab.core.errors import BadInput
 from plylab.store.experiments import lock_name
-from plylab.store.pool import Database, Pool
+from plylab.store.pool import Pool
 from plylab.store.submissions import NewAgent, save_experiment
-
-
-@dataclass(frozen=True, slots=True)
-class Original:
-    """A stored agent, with the prompts that it has now if it is a pipeline."""
-
-    id: int
-    prompts: Mapping[str, Any] | None
-
-
-async def original(db: Database, path: str) -> Original | None:
-    """The agent that "experiment/agent" names."""
-    row = await db.fetchrow(
-        """
-        SELECT a.id, n.prompts FROM chess.agents a
-        JOIN chess.experiments e ON e.id = a.experiment_id
-        LEFT JOIN chess.generations n ON n.id = chess.generation_in(a.id, 2147483647)
-        WHERE e.name || '/' || a.name = $1
-        """,
-        path,
-    )
-    return Original(**row) if row else None
 
 
 async def enter(pool: Pool, name: str, spec: Mapping[str, Any], agent: NewAgent) -> tuple[int, int]:

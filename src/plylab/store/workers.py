@@ -6,7 +6,7 @@ import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
@@ -22,11 +22,15 @@ MOST_DEATHS = 6
 
 
 class Duty(TypedDict):
-    """A worker's jobs for one experiment, and how many of its calls are waiting, by reason."""
+    """A worker's jobs for one experiment, and how many of its calls are waiting, by reason.
+
+    `lacks` says which code it would need, if that is why it leaves the experiment to others.
+    """
 
     experiment_id: int
     jobs: list[str]
     waits: dict[str, int]
+    lacks: NotRequired[str]
 
 
 class Enlistment:

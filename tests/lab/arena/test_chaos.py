@@ -8,23 +8,17 @@ from dataclasses import dataclass, field, replace
 
 import chess
 
+from plylab.agent import tactics
 from plylab.core.calls import Answer
-from plylab.core.player import Decision, NoAudience, Turn
+from plylab.core.player import Decision, Turn
 from plylab.lab.arena.kings import KingTaker
 from plylab.lab.commentary import Commentary
 from plylab.lab.referee import Referee, Side
 from plylab.lab.spec import ExperimentSpec
 from plylab.llm.model import Request
 from plylab.llm.providers import open_model
-from plylab.pipeline.asking import Interview
-from plylab.pipeline.prompts import shipped_set
-from plylab.pipeline.state import Layers
-from plylab.players.assisted import briefing
-from plylab.players.chaotic import Chaotic
-from plylab.players.guarded import GuardedPlayer
-from plylab.players.pipeline import PipelinePlayer
-from plylab.players.random import random_move
 from plylab.store.games import Game
+from tests.support.runner import scripted
 
 STARTS = (
     chess.STARTING_FEN,
@@ -74,23 +68,17 @@ class Lawful:
         board = turn.board
         if board.is_valid():
             assert board.root().is_valid()
-        briefing(board, turn.sans, [], [], None)
-        return Decision(random_move(turn))
-
-
-def interviews(voice):
-    return lambda turn: Interview(turn, voice, NoAudience(), tries=5, chaos=True)
+        tactics.threats(board), tactics.captures(board)
+        return Decision(turn.random_move())
 
 
 def guarded(voice):
-    return Chaotic(GuardedPlayer(interviews(voice), False, False))
+    keys = {"player": "guarded", "model": "x/m", "legal_moves": False}
+    return scripted(keys, voice.ask, tries=5, chaos=True)
 
 
 def pipeline(voice):
-    layers = Layers(
-        prompts=shipped_set(), opponent="other", memory=None, tools=None, constrain_moves=False
-    )
-    return Chaotic(PipelinePlayer(layers, interviews(voice)))
+    return scripted({"model": "x/m"}, voice.ask, tries=5, chaos=True)
 
 
 async def play(seed, players, max_plies):

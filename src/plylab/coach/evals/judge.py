@@ -5,13 +5,13 @@ import secrets
 
 import chess
 
+from plylab.agent import describe
+from plylab.agent.prompts import shipped
 from plylab.coach.evals.scenarios import Scenario
 from plylab.core.quoting import one_line
 from plylab.core.replies.loose_json import find_json, find_key
 from plylab.core.replies.text import MAX_REPLY_CHARS, without_thoughts
 from plylab.llm.voice import Question, Voice
-from plylab.pipeline import describe
-from plylab.pipeline.prompts import shipped
 
 JUDGED = ("correctness", "completeness")
 FALSE_ANSWER = "Neither side has a pawn left, and White is already checkmated."

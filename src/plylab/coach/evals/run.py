@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from plylab.agent.prompts import shipped
 from plylab.coach.coach import Coach
 from plylab.coach.evals.judge import JUDGED, ask_judge, can_judge, read_verdict
 from plylab.coach.evals.marks import Heard, mark
@@ -14,7 +15,6 @@ from plylab.coach.evals.tally import TalliedCoach
 from plylab.coach.question import Question, Switches
 from plylab.core.errors import SetAside
 from plylab.core.quoting import storable
-from plylab.pipeline.prompts import shipped
 from plylab.store import coach_evals
 from plylab.store.coach_evals import Json
 from plylab.store.pool import OUTAGES, Pool

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from plylab.agent.spec import AgentSpec
+from plylab.agent.venue import Venue
 from plylab.core.arena import HUMAN, SideOptions
 from plylab.core.errors import BadInput
 from plylab.core.table import Table
@@ -15,8 +17,6 @@ from plylab.dashboard.arena.limits import Limits
 from plylab.llm.catalogue import Catalogue, Listing
 from plylab.llm.choice import ModelChoice
 from plylab.llm.settings import traits_of
-from plylab.players.spec import AgentSpec
-from plylab.players.venue import Venue
 from plylab.store.arena import Entrant
 
 LONGEST_NAME = 80

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import chess
 from starlette.exceptions import HTTPException
 
+from plylab.agent.steps import MOST_CANDIDATES
 from plylab.core.read_candidates import read_candidates
 from plylab.dashboard.arena.view import is_hidden
 from plylab.dashboard.game.data import mover, open_turn
 from plylab.dashboard.site import existing_game
 from plylab.memory.placebo import placebo_for
-from plylab.pipeline.proposing import MOST_CANDIDATES
 from plylab.store import game_detail
 from plylab.store.live import Row
 from plylab.store.pool import Database

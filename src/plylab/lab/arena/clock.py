@@ -22,7 +22,8 @@ class ClockedLedger:
 
     @property
     def used_s(self) -> float:
-        return self._answered_s + sum(time.monotonic() - at for at in self._sent_at.values())
+        now = time.monotonic()
+        return self._answered_s + now - min(self._sent_at.values(), default=now)
 
     def reset(self) -> None:
         self._answered_s = 0
@@ -37,9 +38,11 @@ class ClockedLedger:
         return reserved
 
     async def settle(self, call_id: int, outcome: Outcome) -> None:
-        del self._sent_at[call_id]
+        sent_at, now = self._sent_at.pop(call_id), time.monotonic()
         if outcome.state == "answered":
-            self._answered_s += outcome.elapsed_ms / 1000
+            # Calls that run side by side share their time.
+            self._answered_s += min(outcome.elapsed_ms / 1000, now - sent_at)
+            self._sent_at = dict.fromkeys(self._sent_at, now)
         await self.ledger.settle(call_id, outcome)
 
     async def hold_back(self, provider: str, wait: Wait) -> None:

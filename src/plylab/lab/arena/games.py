@@ -3,10 +3,13 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import chess
 
+from plylab.agent.components import registered
+from plylab.agent.own_thread import ComponentFailed
+from plylab.agent.spec import AgentSpec
 from plylab.core.arena import HUMAN, GameOptions
 from plylab.core.calls import Ledger
 from plylab.core.errors import BudgetSpent, ModelStopped, NoAnswer, Paused, SetAside
@@ -20,9 +23,8 @@ from plylab.lab.arena.person import AtPersonsMercy, Person
 from plylab.lab.arena.postponing import Postponed, PostponingLedger
 from plylab.lab.commentary import Commentary
 from plylab.lab.referee import Referee, Side
+from plylab.lab.roster import Agent, Roster
 from plylab.lab.tournament import Tournament
-from plylab.players.roster import Agent, Roster, Seat
-from plylab.players.spec import AgentSpec
 from plylab.store.arena_play import options_of
 from plylab.store.games import Game
 from plylab.store.journal import Entry
@@ -63,6 +65,9 @@ class ArenaGames(Tournament):
         log.warning("Game %d is abandoned: %s", game.number, why)
         # The provider's words may name the operator's servers, so only the log has them.
         reason = "the model's provider gave no answer" if isinstance(why, NoAnswer) else str(why)
+        if isinstance(why, ComponentFailed):
+            log.warning("%s", why.trace)
+            reason = "the agent's code failed"
         end = Ending(None, "abandoned", one_line(reason, 1000))
         await self._journal.write(Entry(game, [Event("chess_game_end", asdict(end))], ending=end))
 
@@ -99,10 +104,12 @@ class ArenaGames(Tournament):
             assert person is not None
             return Side(person, Commentary(self._journal, game, agent_id, HUMAN))
         spec = AgentSpec.model_validate(own["agent"])
+        if not all(key in registered for key in (spec.code or {}).items()):
+            raise SetAside(f"{spec.name} has been changed since the game began")
         if options["chaos"]:
             # No book, engine or tablebase knows a position that the rules cannot reach.
             spec = spec.model_copy(update={"tools": []})
-        agent = Agent(agent_id, spec, self.spec.model_of(spec, own["price"]), spec.name)
+        agent = Agent(agent_id, spec, self.spec.models_of(spec, own["price"]), spec.name)
         # A roster of its own, since the settings are this game's alone.
         roster = Roster({agent_id: agent}, self.roster.rules, self._env)
         stack.push_async_callback(_close, roster)
@@ -110,12 +117,14 @@ class ArenaGames(Tournament):
         commentary = Commentary(self._journal, game, agent_id, spec.name, discreet=bool(person))
         talk = self._table_talk(spec, options["talk"])
         if talk and "tablebase" in spec.tools:
-            talk.engine_informed = True
+            talk = replace(talk, engine_informed=True)
         clock = ClockedLedger(PostponingLedger(ledger, self._pool, game))
-        opponent = other["agent"]["name"] if other["agent"] else HUMAN
-        seat = Seat(clock, commentary, None, talk=talk, chaos=options["chaos"])
-        player: Player = roster.player(
-            agent, await self._seating.furnish(seat, agent, opponent, game, color)
+        player: Player = replace(
+            await self._runners.for_game(roster, agent, clock, game, color, self._journal),
+            opponent=other["agent"]["name"] if other["agent"] else HUMAN,
+            rules=replace(roster.rules.of_play, chaos=options["chaos"]),
+            audience=commentary,
+            talk=talk,
         )
         if options["chaos"]:
             player = KingTaker(player)
@@ -125,7 +134,7 @@ class ArenaGames(Tournament):
             player = OnTheClock(player, clock, options["move_seconds"])
         if agent.model and person:
             player = AtPersonsMercy(player, person, commentary)
-        return Side(player, commentary, talk)
+        return Side(player, commentary)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,9 @@ import logging
 from collections.abc import Mapping
 from contextlib import aclosing
 
+from plylab.agent.spec import AgentSpec
+from plylab.agent.uci_engine import UciEngine
+from plylab.agent.venue import Venue
 from plylab.core.errors import BadInput
 from plylab.engine.find import find_stockfish
 from plylab.lab.arena.games import ArenaGames
@@ -12,11 +15,7 @@ from plylab.lab.experiment_file import read_experiment
 from plylab.lab.spec import ExperimentSpec
 from plylab.lab.stopping import Stop, unless
 from plylab.lab.submit import submit_arena
-from plylab.lab.tournament import house_rules
 from plylab.lab.worker import start_worker
-from plylab.players.engine import EnginePlayer
-from plylab.players.spec import AgentSpec
-from plylab.players.venue import Venue
 from plylab.store import arena_play, experiments, schedules
 from plylab.store.outage import patiently
 from plylab.store.pool import Pool
@@ -41,7 +40,6 @@ async def open_venue(pool: Pool, file: str, env: Mapping[str, str]) -> Venue:
         arena=spec.arena,
         agents={agent.name: agent for agent in spec.agents},
         agent_ids=stored.agent_ids,
-        rules=house_rules(spec),
         model_of=spec.model_of,
         elo_range=await _elo_range(env) if spec.arena.stockfish else None,
     )
@@ -78,5 +76,5 @@ async def _elo_range(env: Mapping[str, str]) -> tuple[int, int] | None:
     if find_stockfish(env) is None:
         return None
     stockfish = AgentSpec.model_validate({"name": "Stockfish", "player": "engine"})
-    async with aclosing(EnginePlayer(stockfish, env)) as player:
+    async with aclosing(UciEngine(stockfish, env)) as player:
         return await player.elo_range()

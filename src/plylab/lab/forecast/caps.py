@@ -2,12 +2,12 @@
 
 from decimal import ROUND_CEILING, Decimal
 
+from plylab.agent.spec import AgentSpec
 from plylab.core.errors import BadInput
-from plylab.lab.forecast.samples import move_request, move_stations
+from plylab.lab.forecast.samples import calls_a_move, least_request
 from plylab.lab.spec import ExperimentSpec
 from plylab.llm.providers import ceiling_usd
 from plylab.llm.room import least_room, room_within
-from plylab.players.spec import AgentSpec
 
 _SHARED_CAPS = ("total_usd", "per_day_usd")
 # A subscription's calls reserve nothing against these.
@@ -19,7 +19,7 @@ def first_reservation_usd(spec: ExperimentSpec, agent: AgentSpec, room: int = 0)
     model = spec.model_of(agent)
     if model is None:
         return Decimal(0)
-    request = move_request(agent, move_stations(agent)[0], 0, room or model.max_tokens)
+    request = least_request(agent, room or model.max_tokens)
     return ceiling_usd(model, request) or Decimal(0)
 
 
@@ -28,7 +28,7 @@ def room_under_cap(spec: ExperimentSpec, agent: AgentSpec) -> int | None:
     model, cap = spec.model_of(agent), spec.budget.per_move_usd
     if model is None or cap is None or model.notional or not model.charges:
         return None
-    share = Decimal(str(cap)) / len(move_stations(agent))
+    share = Decimal(str(cap)) / calls_a_move(spec, agent)
     room = room_within(
         share, lambda room: first_reservation_usd(spec, agent, room), model.max_tokens
     )

@@ -9,15 +9,15 @@ from plylab.core.study import Phase
 from plylab.engine.find import find_stockfish
 from plylab.lab.forecast.caps import first_reservation_usd, room_under_cap
 from plylab.lab.forecast.forecast import Forecast
-from plylab.lab.forecast.samples import move_stations
+from plylab.lab.forecast.samples import calls_a_move
 from plylab.lab.forecast.spans import CENTRAL, HIGH, Load
 from plylab.lab.forecast.work import generations_of
 from plylab.lab.openings import openings_for
 from plylab.lab.pairings import Fixture
 from plylab.lab.spec import ExperimentSpec
-from plylab.pipeline.tools.toolbox import what_is_off
 from plylab.results.layer_use import SELDOM, TOOLS_REMEDY
 from plylab.results.text import counted, dollars
+from plylab.tools.toolbox import what_is_off
 
 Caution = tuple[str, str]
 
@@ -96,7 +96,7 @@ def _room(spec: ExperimentSpec) -> Iterator[Caution]:
             continue
         needed = min(model.max_tokens, _ROOM_TO_THINK if model.thinks else _ROOM_TO_ANSWER)
         if room < needed:
-            usd = len(move_stations(agent)) * first_reservation_usd(spec, agent, needed)
+            usd = calls_a_move(spec, agent) * first_reservation_usd(spec, agent, needed)
             yield (
                 "move_cap_tight",
                 f"per_move_usd leaves {agent.name} about {room:,} tokens for each reply, and a "

@@ -26,12 +26,13 @@ def _load(load: Load, known: bool) -> Document:
     }
 
 
-def _price(model: ModelChoice | None) -> str:
-    if model and model.unpriced:
+def _price(models: Sequence[ModelChoice]) -> str:
+    if any(model.unpriced for model in models):
         return "unknown"
-    if model is None or not model.charges:
+    charging = [model for model in models if model.charges]
+    if not charging:
         return "free"
-    return "notional" if model.notional or model.simulated else "billed"
+    return "notional" if all(m.notional or m.simulated for m in charging) else "billed"
 
 
 def _basis(measured_on: int) -> Document:
@@ -40,7 +41,7 @@ def _basis(measured_on: int) -> Document:
 
 def as_document(plan: Forecast, warnings: Sequence[Caution]) -> Document:
     spec, games, evolution = plan.spec, plan.games, plan.evolution
-    prices = {name: _price(rates.model) for name, rates in plan.rates.items()}
+    prices = {name: _price(rates.models) for name, rates in plan.rates.items()}
     unpriced = [name for name, price in prices.items() if price == "unknown"]
 
     def summed(load: Load) -> Document:
@@ -50,7 +51,7 @@ def as_document(plan: Forecast, warnings: Sequence[Caution]) -> Document:
     return {
         "name": spec.name,
         "kind": spec.kind,
-        "simulated": any(r.model and r.model.simulated for r in plan.rates.values()),
+        "simulated": any(m.simulated for rates in plan.rates.values() for m in rates.models),
         "games_finished": len(plan.so_far.finished),
         "games": _range(sum(games.counts.values(), exactly())),
         **summed(plan.load),

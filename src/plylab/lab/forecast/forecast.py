@@ -79,7 +79,7 @@ class Forecast:
 
     @property
     def charges(self) -> bool:
-        return any(rates.model and rates.model.charges for rates in self.rates.values())
+        return any(model.charges for rates in self.rates.values() for model in rates.models)
 
     @property
     def budget_usd(self) -> float | None:

@@ -2,35 +2,30 @@
 
 import json
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from plylab.lab.forecast.samples import TYPICAL_PLIES, move_request, move_stations
-from plylab.lab.forecast.spans import CENTRAL, Load, Span, exactly, span, within
+from plylab.agent.prompts import shipped
+from plylab.agent.spec import AgentSpec
+from plylab.lab.dry import Asked
+from plylab.lab.forecast.samples import typical_moves
+from plylab.lab.forecast.spans import Load, Span, exactly, span, within
 from plylab.lab.spec import ExperimentSpec
 from plylab.llm.choice import ModelChoice
 from plylab.llm.model import Usage
-from plylab.pipeline.prompts import THINKING_STATIONS, shipped
-from plylab.players.spec import AgentSpec
 from plylab.store.usage import StationUsage
 
 # Chess notation makes more tokens than prose does.
 _TOKENS_PER_CHARACTER = 1 / span(4.2, 3, 2)
-_MOVE_TOKENS = 70  # a move and its reason
-_ANSWER_TOKENS = {
-    "plan": 80,
-    "candidates": 160,
-    "reflect": 160,
-    "assisted": 100,
-    "debrief": 300,
-    "propose": 800,
-}
-# What a request quotes of the earlier stations' answers.
-_QUOTED_TOKENS = {"candidates": 70, "reflect": 190}
+_LEARNING_TOKENS = {"debrief": 300, "propose": 800}
+_PROSE_TOKENS = 300
+_IMAGE_TOKENS = span(200, 400, 1200)
+# A model writes more than the simulated one, so a request that quotes its answers is longer.
+_QUOTED_SHARE = 0.5
 # Memory may have nothing to recall, and an earlier answer next to nothing to quote.
 _ADDED = span(0, 1, 2.5)
 _THINKING_TOKENS = {"minimal": 100, "low": 300, "medium": 1000, "xhigh": 5000, "max": 5000}
@@ -40,6 +35,8 @@ _CLI_PREAMBLE_TOKENS = span(200, 1000, 4000)
 _CHARACTERS_PER_EXAMPLE = 900
 _OWN_WORK_S = span(0.002, 0.01, 0.05)
 _SETTINGS = ("model", "effort", "thinking", "temperature", "constrain_moves")
+# These change the length or the number of a move's requests.
+_MAKE_UP = ("models", "reply", "samples", "params", "code", "prompts", "stations", "observe")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +50,13 @@ class StationRate:
 
 @dataclass(frozen=True, slots=True)
 class AgentRates:
-    model: ModelChoice | None
+    models: Sequence[ModelChoice]
     stations: Mapping[str, StationRate]
     move: Load
+
+    @property
+    def model(self) -> ModelChoice | None:
+        return self.models[0] if self.models else None
 
     def at(self, station: str) -> Load:
         return self.stations[station].load if station in self.stations else Load()
@@ -72,27 +73,35 @@ def stored_form(agent: AgentSpec) -> dict[str, Any]:
 
 
 def rates_of(spec: ExperimentSpec, agent: AgentSpec, usage: Sequence[StationUsage]) -> AgentRates:
-    model = spec.model_of(agent)
-    if model is None:
-        search_s = (agent.movetime_ms or 50) / 1000 if agent.player == "engine" else 0
-        return AgentRates(None, {}, Load(seconds=_OWN_WORK_S + search_s * within(2)))
-    form = stored_form(agent)
-    like = likeness(form)
-    usage = [u for u in usage if u.simulated == model.simulated and likeness(u.agent) == like]
-    stations = {}
+    models = spec.models_of(agent)
+    if not models:
+        search_s = (agent.movetime_ms or 50) / 1000 if agent.has_engine else 0
+        return AgentRates([], {}, Load(seconds=_OWN_WORK_S + search_s * within(2)))
+    form, model = stored_form(agent), models[None]
+    usage = [u for u in usage if u.simulated == model.simulated and _alike(u.agent, form)]
+    in_move = _assumed_move(spec, agent, models)
     learning = ["debrief"] * agent.writes_lessons + ["propose"] * agent.evolution
-    for station in (*move_stations(agent), *learning):
-        rows = [u for u in usage if u.station == station]
-        stations[station] = (
-            _measured(model, form, rows) if rows else _assumed(spec, agent, model, station)
-        )
-    move = sum((stations[s].load for s in move_stations(agent)), Load(seconds=_OWN_WORK_S))
-    return AgentRates(model, stations, move)
+    stations = {
+        name: StationRate(load)
+        for name, load in (
+            in_move | {s: _assumed_learning(spec, models, s) for s in learning}
+        ).items()
+    }
+    for station in stations:
+        # Calls are measured by the agent's own model, so those of its others stay assumed.
+        if not agent.models and (rows := [u for u in usage if u.station == station]):
+            stations[station] = _measured(model, form, rows)
+    move = sum((stations[name].load for name in in_move), Load(seconds=_OWN_WORK_S))
+    return AgentRates(list(models.values()), stations, move)
+
+
+def _alike(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    return likeness(one) == likeness(other) and all(one.get(k) == other.get(k) for k in _MAKE_UP)
 
 
 def _layer_tokens(agent: Mapping[str, Any], station: str) -> float:
     """What the layers add to an average request of a game."""
-    if station not in THINKING_STATIONS:
+    if station in _LEARNING_TOKENS:
         return 0
     recalled: float = min(agent.get("recall_tokens", 400), 400) / 3 if agent.get("memory") else 0
     return recalled + 10 * len(agent.get("tools", ())) + 100 * bool(agent.get("evolution"))
@@ -124,35 +133,55 @@ def _measured(
     return StationRate(load, askings, read / prompt if prompt else 0)
 
 
-def _assumed(
-    spec: ExperimentSpec, agent: AgentSpec, model: ModelChoice, station: str
-) -> StationRate:
-    added = _QUOTED_TOKENS.get(station, 0) + _layer_tokens(stored_form(agent), station)
-    prompt = _characters(spec, agent, station) * _TOKENS_PER_CHARACTER + added * _ADDED
+def _assumed_move(
+    spec: ExperimentSpec, agent: AgentSpec, models: Mapping[str | None, ModelChoice]
+) -> dict[str, Load]:
+    """By step, the mean over the typical positions."""
+    moves, loads = typical_moves(spec, agent), defaultdict[str, Load](Load)
+    for requests in moves:
+        for place, asked in enumerate(requests):
+            step = asked.question.station
+            grown = len(asked.question.user) > len(requests[0].question.user)
+            added = _QUOTED_SHARE * grown * sum(each.answer_tokens for each in requests[:place])
+            added += _layer_tokens(stored_form(agent), step)
+            answer = asked.answer_tokens + _PROSE_TOKENS * (agent.reply == "free")
+            load = _call(models[asked.model], _prompt_tokens(asked) + added * _ADDED, answer)
+            loads[step] += load * (1 / len(moves))
+    return dict(loads)
+
+
+def _prompt_tokens(asked: Asked) -> Span:
+    question = asked.question
+    # Some providers bill the reply's schema as input, and some do not.
+    schema = len(json.dumps(question.schema)) * span(0, 1, 2) if question.schema else exactly()
+    tools = sum(len(repr(tool)) for tool in question.tools.values())
+    characters = len(question.system) + len(question.user) + tools + schema
+    return characters * _TOKENS_PER_CHARACTER + _IMAGE_TOKENS * bool(question.image)
+
+
+def _assumed_learning(
+    spec: ExperimentSpec, models: Mapping[str | None, ModelChoice], station: str
+) -> Load:
+    told = {
+        "debrief": 600 + 9 * min(spec.max_plies, 120),
+        "propose": 1000 + spec.evolution.minibatch * _CHARACTERS_PER_EXAMPLE,
+    }
+    characters = len(shipped(station).text) + told[station] * within(2)
+    model = models.get(station, models[None]) if station == "debrief" else models[None]
+    return _call(model, characters * _TOKENS_PER_CHARACTER, _LEARNING_TOKENS[station])
+
+
+def _call(model: ModelChoice, prompt: Span, answer_tokens: int) -> Load:
+    """One question with its retries."""
     if model.notional:
-        prompt += _CLI_PREAMBLE_TOKENS
-    output = _ANSWER_TOKENS.get(station, _MOVE_TOKENS) * span(0.4, 1, 2)
+        prompt = prompt + _CLI_PREAMBLE_TOKENS
+    output = answer_tokens * span(0.4, 1, 2)
     if model.thinks:
-        usual = _THINKING_TOKENS.get(agent.effort or "", _USUAL_THINKING_TOKENS)
+        usual = _THINKING_TOKENS.get(model.settings.effort or "", _USUAL_THINKING_TOKENS)
         output += np.minimum(usual * span(0.2, 1, 3), model.thinking_budget or math.inf)
     output = np.minimum(output, model.max_tokens)
     usd = span(*(_usd(model, 1, p, 0, 0, o) for p, o in zip(prompt, output, strict=True)))
-    return StationRate(
-        Load(exactly(1), prompt, output, usd, _latency_s(model, output)) * _CALLS_PER_ASKING
-    )
-
-
-def _characters(spec: ExperimentSpec, agent: AgentSpec, station: str) -> Span:
-    if station == "debrief":
-        account = 600 + 9 * min(spec.max_plies, 120)
-        return len(shipped(station).text) + account * within(2)
-    if station == "propose":
-        examples = 1000 + spec.evolution.minibatch * _CHARACTERS_PER_EXAMPLE
-        return len(shipped(station).text) + examples * within(2)
-    requests = [move_request(agent, station, plies, 1) for plies in TYPICAL_PLIES]
-    text = fmean(len(request.system) + len(request.user) for request in requests)
-    # Some providers bill the reply's schema as input, and some do not.
-    return text + len(json.dumps(requests[CENTRAL].schema)) * span(0, 1, 2)
+    return Load(exactly(1), prompt, output, usd, _latency_s(model, output)) * _CALLS_PER_ASKING
 
 
 def _latency_s(model: ModelChoice, output_tokens: Span) -> Span:

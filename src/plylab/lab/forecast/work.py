@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from plylab.agent.spec import AgentSpec
 from plylab.lab.forecast.lengths import Lengths, sequential_games
 from plylab.lab.forecast.pace import games_at_once
 from plylab.lab.forecast.rates import AgentRates
 from plylab.lab.forecast.spans import HIGH, Load, Span, exactly, span
 from plylab.lab.spec import ExperimentSpec
-from plylab.players.spec import AgentSpec
 from plylab.store.usage import SoFar
 
 _PASSING_MINIBATCH = span(0.25, 0.5, 1)

@@ -1,5 +1,6 @@
 """Every game of an experiment played again, and the standings worked out from those games."""
 
+import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -7,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from plylab.agent.own_code import require_code
 from plylab.analysis.ratings import Ratings
 from plylab.core.errors import BadInput
 from plylab.core.quoting import one_line
@@ -90,6 +92,8 @@ async def replay(
     async with snapshot(db) as conn:
         terms = await read_terms(conn, experiment_id)
         spec = _spec_of(terms)
+        # For an archive, the reader names the code, even if they once ran the same.
+        require_code(spec.agents, None if terms.archived else os.environ)
         versions = await versions_of(conn, experiment_id)
         found = Replay(terms.name, code_version(), [v.value for v in versions if v.what == "code"])
         tally = _Tally()

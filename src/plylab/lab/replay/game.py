@@ -6,11 +6,15 @@ from dataclasses import dataclass
 
 import chess
 
+from plylab.agent.assembly import prompts_of
+from plylab.agent.prompts import with_stored
+from plylab.agent.runner import Rules
+from plylab.agent.talk import TableTalk
 from plylab.core.rules import Ending
 from plylab.lab.commentary import Commentary
 from plylab.lab.referee import Referee, Side
 from plylab.lab.replay.differences import Differs, require_same
-from plylab.lab.replay.understudy import RecordEnds, Understudy
+from plylab.lab.replay.runner import RecordEnds, ReplayRunner
 from plylab.lab.spec import ExperimentSpec
 from plylab.store.journal import Entry, Journal
 from plylab.store.replay import GameRecord, Terms
@@ -96,8 +100,19 @@ async def replay_game(spec: ExperimentSpec, terms: Terms, record: GameRecord) ->
             (chess.WHITE, game.white_id, white, black, game.white_generation_id),
             (chess.BLACK, game.black_id, black, white, game.black_generation_id),
         ):
-            prompts = terms.prompts.get(generation_id or 0)
-            player = Understudy(spec, record, agent_id, agents[name], agents[opponent], prompts)
+            agent, stored = agents[name], terms.prompts.get(generation_id or 0)
+            if agent.keeps_prompts and stored is None:
+                raise Differs("the game's prompts are not recorded")
+            player = ReplayRunner(
+                agent=agent,
+                prompts=with_stored(agent.first_prompts, stored) if stored else prompts_of(agent),
+                opponent=spec.known_as(agents[opponent]),
+                # `at_cap` may have changed since. A cap is reached only where one is recorded.
+                rules=Rules(spec.tries, spec.out_of_tries == "random", True),
+                talk=TableTalk(spec.talk_chars, False) if spec.table_talk else None,
+                record=record,
+                agent_id=agent_id,
+            )
             players.append(player)
             sides[color] = Side(player, Commentary(journal, game, agent_id, name))
         with suppress(RecordEnds):

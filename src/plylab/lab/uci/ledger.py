@@ -35,7 +35,12 @@ class Tab:
                     f"per_{span}_usd under [budget] to go on",
                     Decimal(str(cap)) - used,
                 )
-        reserved = await self.ledger.reserve(order)
+        # Counted from now, since calls side by side must not each find the same room.
+        self._calls[waiting := min([0, *self._calls]) - 1] = move, usd
+        try:
+            reserved = await self.ledger.reserve(order)
+        finally:
+            del self._calls[waiting]
         if isinstance(reserved, int):
             self._calls[reserved] = move, usd
         elif reserved.until_midnight:

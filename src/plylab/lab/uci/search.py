@@ -8,6 +8,7 @@ from typing import Any
 
 import chess
 
+from plylab.agent.own_thread import ComponentFailed
 from plylab.core.errors import PlylabError
 from plylab.core.player import Audience, Decision, Forfeit, StationRecord
 from plylab.core.quoting import one_line
@@ -43,6 +44,8 @@ def score(board: chess.Board, move: chess.Move | None) -> str:
 
 
 def why(error: Exception) -> str:
+    if isinstance(error, ComponentFailed):
+        log.error("%s", error.trace or error)
     if isinstance(error, PlylabError):
         return str(error)
     log.error("The agent failed: %r", error, exc_info=error)
@@ -84,8 +87,7 @@ class Search:
             self._stopped.set_result(None)
 
     def saw(self, ply: int, record: StationRecord) -> None:
-        if record.station == "verify":
-            proposed = record.output.get("candidates", ())
+        if proposed := record.output.get("candidates"):
             self._candidates = [chess.Move.from_uci(candidate["uci"]) for candidate in proposed]
 
     async def wait_on(self, ply: int, station: str) -> None:

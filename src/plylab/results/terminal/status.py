@@ -115,7 +115,8 @@ def _worker(worker: LiveWorker, status: Status) -> Rows:
         jobs = duty["jobs"][:JOBS_SHOWN]
         if more := len(duty["jobs"]) - len(jobs):
             jobs.append(f"and {more} more")
-        yield status.names.get(duty["experiment_id"], ""), _joined(jobs) or "no job in hand"
+        idle = "left to others, for lack of its code" if "lacks" in duty else "no job in hand"
+        yield status.names.get(duty["experiment_id"], ""), _joined(jobs) or idle
         for reason, count in duty["waits"].items():
             yield "", f"{counted(count, 'call')} waiting, as {reason}"
 
