@@ -3,7 +3,10 @@
 import json
 from dataclasses import dataclass
 
+from plylab.agent.spec import AgentSpec
 from tests.support import rows
+
+_STATIONS = {"stations": AgentSpec(name="any", model="sim/club").stations}
 
 
 @dataclass
@@ -18,7 +21,9 @@ class Match:
     @classmethod
     async def create(cls, pool, name="pilot", white="ada", black="bo", **columns):
         experiment = await rows.add_experiment(pool, name, **columns)
-        first = await rows.add_agent(pool, experiment, white, model="sim/club", simulated=True)
+        first = await rows.add_agent(
+            pool, experiment, white, model="sim/club", simulated=True, spec=_STATIONS
+        )
         second = await rows.add_agent(pool, experiment, black, player="random")
         return cls(pool, experiment, first, second)
 

@@ -58,6 +58,7 @@ async def _load(request: Request) -> tuple[Field, Row]:
     skipped = (lessons_page - 1) * LESSONS_A_PAGE
     line = [each for each in field.findings.generations if each.agent == name]
     return field, agent | {
+        "identity": source and source.identity,
         "provisional": field.findings.report.provisional,
         "rating_history": (
             await rating_histories(site, field.experiment_id, field.findings.report.ratings)
@@ -131,6 +132,8 @@ ROUTES = [
         ],
         gives=record(
             **AGENT["properties"],
+            identity=nullable(TEXT),
+            make_up=record(stations=many(TEXT), observe=many(TEXT), code=record()),
             rating_history=many(record(games=integer(), value=NUMBER, low=NUMBER, high=NUMBER)),
             by_colour=record(white=_COLOUR, black=_COLOUR),
             head_to_head=many(PAIRING),

@@ -15,6 +15,7 @@ from plylab.results.calibration import load_calibrations
 from plylab.results.figures import HeadToHead, Mean
 from plylab.results.findings import Findings
 from plylab.results.head_to_head import MOST_PAIRINGS, head_to_head
+from plylab.results.make_up import public_make_up
 from plylab.results.standings import Standing
 from plylab.store import profiles
 from plylab.store.live import Row
@@ -89,11 +90,12 @@ async def load_field(site: Site, experiment_id: int) -> Field:
 
 
 async def find_agent(site: Site, agent_id: int) -> tuple[Field, Row]:
-    """The agent's field, and its row with `settings` added."""
+    """The agent's field, and its row with `settings` and `make_up` added."""
     if found := await profiles.agent(site.pool, agent_id):
         field = await load_field(site, found["experiment_id"])
         if row := field.agents.get(agent_id):
-            return field, row | {"settings": found["settings"]}
+            make_up = public_make_up(found["spec"])
+            return field, row | {"settings": found["settings"], "make_up": make_up}
     raise HTTPException(404, f"There is no agent {agent_id}.")
 
 

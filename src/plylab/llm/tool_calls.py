@@ -13,6 +13,7 @@ from typing import Any
 _OPEN, _CLOSE = "<tool_call>", "</tool_call>"
 _SPACE = re.compile(r"\s*")
 _NAME = re.compile(r'"name"\s*:\s*"([^"]*)"')
+_ECHO = re.compile(r', "echo": "[^"]*"(?=\}</tool_call>)')
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -56,6 +57,11 @@ def with_tool_calls(text: str, calls: Iterable[ToolCall]) -> str:
         # Escaped, so that no argument can pass for a tag.
         text += _OPEN + written.replace("<", "\\u003c") + _CLOSE
     return text
+
+
+def without_echoes(reply: str) -> str:
+    """The reply for a person to read, without what only its provider can."""
+    return _ECHO.sub("", reply)
 
 
 def read_tool_calls(reply: str) -> tuple[str, list[ToolCall]]:

@@ -20,6 +20,9 @@ $$;
 CREATE FUNCTION chess.spell_out_agents(experiment integer) RETURNS void LANGUAGE sql AS $$
     UPDATE chess.agents SET spec = chess.spelled_out(spec)
     WHERE experiment_id = experiment AND NOT spec ? 'sees_engine';
+    -- A player in an imported PGN has no other spec.
+    UPDATE chess.agents SET spec = spec || '{"sees_engine": true}'
+    WHERE experiment_id = experiment AND player = 'assisted' AND NOT spec ? 'sees_engine';
     UPDATE chess.experiments SET spec = jsonb_set(spec, '{agents}', (
         SELECT coalesce(jsonb_agg(chess.spelled_out(agent) ORDER BY place), '[]')
         FROM jsonb_array_elements(spec -> 'agents') WITH ORDINALITY AS a (agent, place)
@@ -27,7 +30,7 @@ CREATE FUNCTION chess.spell_out_agents(experiment integer) RETURNS void LANGUAGE
     WHERE id = experiment AND jsonb_typeof(spec -> 'agents') = 'array';
 $$;
 
-SELECT chess.spell_out_agents(id) FROM chess.experiments;
+DO $$ BEGIN PERFORM chess.spell_out_agents(id) FROM chess.experiments; END $$;
 
 ALTER TABLE chess.games
     ADD white_state text,  -- the agent's `ctx.state` after its last ply, as JSON

@@ -20,6 +20,7 @@ _DEBRIEFS = {
     "result": "from the result alone",
     "no_engine": "from the result alone, for want of grades",
 }
+_MOST_HASHES = 12
 _LOSS = f"Percentage points of win probability lost a move. {BRACKETS}"
 
 
@@ -225,14 +226,21 @@ def hashes(findings: Findings) -> Table:
     def columns(standing: Standing, _: AgentFindings) -> Columns:
         if (used := findings.provenance.agents.get(standing.agent)) is None:
             return {}
-        prompts = (f"{station}: {', '.join(x)}" for station, x in used.prompt_hashes.items())
+        # A user's code may write another system prompt for every call.
+        prompts = (
+            f"{step}: {', '.join(sent) if len(sent) <= _MOST_HASHES else f'{len(sent):,} texts'}"
+            for step, sent in used.prompt_hashes.items()
+        )
+        models = [used.model or "", *(f"{key}: {model}" for key, model in used.models.items())]
         unhashed = f"{counted(used.lessons, 'lesson')}; `plylab report --json` has the hash."
         return {
-            "Model": Cell(used.model or ""),
+            "Identity": Cell(used.identity or ""),
+            "Model": Cell("; ".join(models)),
+            "Own code": Cell("; ".join(f"{name} {digest}" for name, digest in used.code.items())),
             "Prompts": Cell("; ".join(prompts)),
             "Memory at the start": Cell(used.memory_hash_at_start or ""),
             "Memory": Cell(used.memory_hash or unhashed * bool(used.lessons)),
         }
 
-    words = ["Model", "Prompts", "Memory at the start", "Memory"]
+    words = ["Identity", "Model", "Own code", "Prompts", "Memory at the start", "Memory"]
     return _by_agent(findings, "Models and hashes", "", columns, words)

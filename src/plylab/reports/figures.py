@@ -69,7 +69,7 @@ def headline_effects(findings: Findings, most: int) -> list[Figure]:
     subjects = [effect.label.partition(": ")[0].removeprefix("the ") for effect in shown]
     shown = [
         replace(effect, label=subject)
-        if effect.kind in ("layer", "engine_advice") and subjects.count(subject) == 1
+        if effect.kind in ("layer", "engine_advice", "setting") and subjects.count(subject) == 1
         else effect
         for effect, subject in zip(shown, subjects, strict=True)
     ]

@@ -147,7 +147,8 @@ def _play(findings: Findings) -> Iterator[Block]:
 
 def _provenance(findings: Findings, quote_files: bool) -> Iterator[Block]:
     source = findings.provenance
-    models = dict.fromkeys(agent.model for agent in source.agents.values() if agent.model)
+    named = (model for a in source.agents.values() for model in (a.model, *a.models.values()))
+    models = dict.fromkeys(filter(None, named))
     used = {
         "Plylab": ", then ".join(source.code_versions),
         "Engine": ", then ".join(source.engines),

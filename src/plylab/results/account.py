@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from plylab.analysis.interval import is_open
 from plylab.results.figures import Effect, HeadToHead
+from plylab.results.make_up import engine_advised
 from plylab.results.report import Report
 from plylab.results.text import counted
 from plylab.results.wording import listed
@@ -103,8 +104,7 @@ def doubts(design: Design, report: Report, idle_tools: Mapping[str, list[str]]) 
         yield "Agents that learned while they were rated are rated by their average over play."
     for tool in sorted({tool for tools in idle_tools.values() for tool in tools}):
         yield f"The {tool} tool was switched on but had no source, so no result measures it."
-    specs = design.agent_specs.values()
-    if any("engine" in spec.get("tools", ()) or spec.get("player") == "assisted" for spec in specs):
+    if any(map(engine_advised, design.agent_specs.values())):
         yield "An agent with engine advice measures the engine as well as its model."
     if report.groups > 1:
         yield f"No games link the {report.groups:,} groups, so their ratings cannot be compared."

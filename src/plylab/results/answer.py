@@ -8,11 +8,11 @@ from plylab.core.study import BARE
 from plylab.results.figures import Effect, HeadToHead, Match
 from plylab.results.layer_use import LayerUse
 from plylab.results.report import Report
-from plylab.results.text import counted
+from plylab.results.text import counted, dollars
 from plylab.results.wording import elo_phrase, labelled, listed, sought_elo
 from plylab.store.findings import Design
 
-_NAMED = ("layer", "combined")
+_NAMED = ("layer", "setting", "combined")
 _MOST_LAYERS_NAMED = 3
 # Past these shares of the games, more of the same would not settle anything.
 _MANY_DUPLICATES = 0.25
@@ -30,6 +30,7 @@ def answer_lines(
     """`use` is by layer. The first sentence says if the answer is simulated or provisional."""
     if match:
         return (match.sentence,)
+    effects = _with_room_for_settings(effects)
     layers = [effect for effect in effects if effect.kind in _NAMED]
     rated = sum(standing.rating is not None for standing in report.standings)
     if not rated or (design.arms and not layers):
@@ -44,6 +45,16 @@ def answer_lines(
         lines = [*lead, *_of_layers(report, effects, use)]
     first = labelled(lines[0], simulated=report.simulated, provisional=report.provisional)
     return (first, *lines[1:])
+
+
+def _with_room_for_settings(effects: Sequence[Effect]) -> list[Effect]:
+    """Without what the answer has no room for. Single settings come before combined ones."""
+    optional = [effect for effect in effects if effect.kind in ("setting", "combined")]
+    if not any(effect.kind == "setting" for effect in optional):
+        return list(effects)
+    optional.sort(key=lambda e: (e.kind == "combined", not e.claimed, -abs(e.elo.value)))
+    room = max(0, _MOST_LAYERS_NAMED - sum(effect.kind == "layer" for effect in effects))
+    return [effect for effect in effects if effect not in optional[room:]]
 
 
 def _too_early(design: Design, report: Report) -> str:
@@ -79,19 +90,19 @@ def _of_layers(
     for effect in layers + advised[: len(advised) == 1]:
         what, _, between = effect.label.partition(": ")
         name = f"{what[0].upper()}{what[1:]} ({between})" if between else f"The {what} layer"
-        how = use.get(effect.name)
+        how = use.get(effect.name) if effect.kind != "setting" else None
         acted = f" {how.acted}, and" if how else ""
         if effect.claimed:
             verdict = "helps" if effect.elo.value > 0 else "hurts"
         else:
             verdict = "shows no clear effect"
-        yield f"{name}{acted} {verdict}: {elo_phrase(effect.elo)}."
+        yield f"{name}{acted} {verdict}: {elo_phrase(effect.elo)}.{_costs(effect)}"
     for effect in effects:
         if effect.kind == "interaction" and effect.claimed:
             both = listed(effect.name.split("+"))
             yield f"Together, {both} differ from their sum by {elo_phrase(effect.elo)}."
     unclear = [effect for effect in layers if not effect.claimed]
-    if by_chance := [effect.name for effect in unclear if not effect.elo.holds(0)]:
+    if by_chance := list(dict.fromkeys(e.name for e in unclear if not e.elo.holds(0))):
         yield f"Among {len(layers)} comparisons, the result for {listed(by_chance)} may be chance."
     for name in dict.fromkeys(effect.name for effect in unclear):
         if (how := use.get(name)) and how.remedy:
@@ -99,6 +110,17 @@ def _of_layers(
     active = [e for e in unclear if not ((how := use.get(e.name)) and how.remedy)]
     if active:
         yield _what_would_help(report, active)
+
+
+def _costs(effect: Effect) -> str:
+    costs = effect.usd_per_game or {}
+    if not any(costs.values()):
+        return ""
+    each = [
+        f"{'an unknown sum' if usd is None else dollars(usd)} for {agent}"
+        for agent, usd in costs.items()
+    ]
+    return f" A game costs {listed(each)}."
 
 
 def _what_would_help(report: Report, unclear: Sequence[Effect]) -> str:

@@ -1,15 +1,17 @@
 """Which agents a design lets us compare, as weights on their ratings."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise, permutations
 from typing import Any
 
+from plylab.agent.components import is_own
+from plylab.agent.spec import DERIVED_KEYS
 from plylab.analysis.contrasts import CellWeights, shapley
 from plylab.core.study import BARE, LAYERS, Arm
 from plylab.results.figures import EffectKind
+from plylab.results.make_up import NO_BEARING, change_in_words, is_usual
 from plylab.results.standings import Standing
 
 Weights = Mapping[str, float]
@@ -20,8 +22,6 @@ _SWITCHES = {
     "memory": ("memory", "memory_frozen", "memory_placebo"),
     "evolution": ("evolution", "evolution_placebo"),
 }
-# Every other key of an agent, whenever it is added, counts as a difference in how it plays.
-_NO_BEARING = {"name", "timeout_s"}
 _COMPARED_APART = {"player", "model"}.union(*_SWITCHES.values())
 # Between an agent with memory and one without, these are part of the layer.
 _MEMORY_SETTINGS = {"memory_slice", "lessons", "recall_tokens"}
@@ -107,14 +107,17 @@ def in_study(arms: Mapping[str, Arm], models: Mapping[str, str | None]) -> Itera
 def in_tournament(
     standings: Sequence[Standing], specs: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[Comparison]:
-    """Agents that differ in one layer or in their model. Models are compared with the next below.
+    """Agents that differ in one layer, in their model, or in one other setting.
 
-    If they differ in other settings too, the comparison is `combined` and names them all. That is
-    left out where agents with equal settings answer the same question.
+    Models are compared with the next below. If agents differ in more, the comparison is `combined`
+    and names it all. That is left out where agents with equal settings answer the same question.
     """
     agents = [standing for standing in standings if standing.model][:_MOST_AGENTS]
-    yield from _of_layers(agents, specs)
+    layers = list(_of_layers(agents, specs))
+    yield from layers
     yield from _of_models(agents, specs)
+    compared = {frozenset(each.weights) for each in layers}
+    yield from (e for e in _of_settings(agents, specs) if frozenset(e.weights) not in compared)
 
 
 def tiers(
@@ -175,11 +178,42 @@ def _of_models(
                 yield _combined(upper, lower, upper.model, "model", opening, others)
 
 
+def _of_settings(
+    agents: Sequence[Standing], specs: Mapping[str, Mapping[str, Any]]
+) -> Iterator[Comparison]:
+    """Each agent against the one most like it among the plainer ones with its model and layers."""
+    places = {name: place for place, name in enumerate(specs)}
+
+    def plainest_first(agent: Standing) -> tuple[bool, int, int]:
+        spec = specs[agent.agent]
+        changed = sum(not is_usual(spec, key) for key in spec.keys() - NO_BEARING - DERIVED_KEYS)
+        return bool(spec.get("code")), changed, places[agent.agent]
+
+    plainer: dict[object, list[Standing]] = defaultdict(list)
+    for on in sorted(agents, key=plainest_first):
+        spec = specs[on.agent]
+        switches = _switches(spec)
+        layers = bool(switches.pop("tools")), frozenset().union(*switches.values())
+        others = plainer[on.model, on.group, layers]
+        found = [(off, _changes(spec, specs[off.agent])) for off in others]
+        others.append(on)
+        off, changes = min(found, key=lambda each: len(each[1]), default=(on, {}))
+        if not changes:
+            continue
+        (key, what), *more = changes.items()
+        if more:
+            yield _combined(on, off, key, key, f"On {on.model}, {what}", dict(more))
+        else:
+            label = f"{what}: {on.agent} vs {off.agent}"
+            subject = f"On {on.model}, {what} ({on.agent} against {off.agent})"
+            yield Comparison("setting", key, label, subject, [{on.agent: 1, off.agent: -1}])
+
+
 def _combined(
     on: Standing, off: Standing, name: str, what: str, opening: str, others: Mapping[str, str]
 ) -> Comparison:
     label = f"{' + '.join([what, *others])}: {on.agent} vs {off.agent}"
-    changes = " and ".join(f"{key} {change}" for key, change in others.items())
+    changes = " and ".join(others.values())
     subject = f"{opening}, together with {changes} ({on.agent} against {off.agent}),"
     weights = {on.agent: 1, off.agent: -1}
     return Comparison("combined", "+".join([name, *others]), label, subject, [weights])
@@ -196,20 +230,32 @@ def _with_equal_layers(
     return list(alike.values())
 
 
+def _changes(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, str]:
+    """As `_other_settings`, with the player and the choice of tools."""
+    keys = [key for key in ("player", "tools") if one.get(key) != other.get(key)]
+    changes = {key: change_in_words(key, one.get(key), other.get(key)) for key in keys}
+    return changes | _other_settings(one, other)
+
+
 def _other_settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, str]:
-    """The keys that differ beyond player, model and layers, each with both values in words."""
-    keys = {*one, *other} - _NO_BEARING - _COMPARED_APART
-    if not (one.get("memory") and other.get("memory")):
-        keys -= _MEMORY_SETTINGS
+    """The keys that differ beyond player, model and layers, each with its change in words."""
+    keys = {*one, *other} - NO_BEARING - DERIVED_KEYS - _COMPARED_APART
+    memories = one.get("memory"), other.get("memory")
+    keys = keys | {"memory"} if all(memories) else keys - _MEMORY_SETTINGS
+    if one.get("player") != other.get("player"):
+        # Its parameters, and what it has unless the file says otherwise, are part of a player.
+        keys = {
+            key for key in keys - {"params"} if not is_usual(one, key) or not is_usual(other, key)
+        }
     return {
-        key: f"{_in_words(one.get(key))} in place of {_in_words(other.get(key))}"
+        key: change_in_words(key, one.get(key), other.get(key))
         for key in sorted(keys)
-        if one.get(key) != other.get(key)
+        if _given(one, key) != _given(other, key)
     }
 
 
-def _in_words(value: object) -> str:
-    return "the default" if value is None else json.dumps(value, ensure_ascii=False)
+def _given(spec: Mapping[str, Any], key: str) -> Any:
+    return None if spec.get(key) == {} else spec.get(key)
 
 
 def _switches(spec: Mapping[str, Any]) -> dict[str, set[str]]:
@@ -223,7 +269,9 @@ def _difference(
     has, lacks = _switches(specs[on.agent]), _switches(specs[off.agent])
     differing = [layer for layer in LAYERS if has[layer] != lacks[layer]]
     if on.player != off.player:
-        piped = (on.player, off.player, differing) == ("pipeline", "guarded", [])
+        pair = specs[on.agent], specs[off.agent]
+        plain = not any(is_own(spec["player"]) or spec.get("sees_engine") for spec in pair)
+        piped = plain and not differing and pair[0].get("stations") and not pair[1].get("stations")
         return ("pipeline", "pipeline", "the pipeline") if piped else None
     if len(differing) != 1:
         return None

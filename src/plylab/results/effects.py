@@ -1,6 +1,6 @@
 """What layers, models and generations are worth, from the ratings of counted games."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import get_args
@@ -14,6 +14,7 @@ from plylab.results.comparisons import Comparison
 from plylab.results.evidence import as_results, rated_games
 from plylab.results.figures import Effect, EffectKind, GapClosed
 from plylab.results.lineage import Generation
+from plylab.results.make_up import engine_advised
 from plylab.results.report import Report
 from plylab.results.wording import (
     STILL_LEARNING,
@@ -27,7 +28,10 @@ from plylab.store.findings import Design
 
 
 def find_effects(
-    design: Design, report: Report, generations: Sequence[Generation]
+    design: Design,
+    report: Report,
+    generations: Sequence[Generation],
+    usd_per_game: Mapping[str, float | None],
 ) -> tuple[tuple[Effect, ...], tuple[GapClosed, ...]]:
     """A comparison is left out until games link the agents in it."""
     if design.kind == "imported":
@@ -42,6 +46,11 @@ def find_effects(
     total = next((each.runs for each in wanted if each.kind == "total"), None)
     claims = field.claims(wanted)
     effects = [field.effect(each, total, claim) for each, claim in zip(wanted, claims, strict=True)]
+    if not design.arms:
+        effects = [
+            replace(effect, usd_per_game={name: usd_per_game.get(name) for name in each.weights})
+            for effect, each in zip(effects, wanted, strict=True)
+        ]
     effects += field.lifts()
     effects.sort(key=lambda effect: get_args(EffectKind).index(effect.kind))
     return tuple(effects), tuple(gap for each in wanted if (gap := field.gap_closed(each)))
@@ -100,6 +109,9 @@ class _Field:
     def _notes(self, wanted: Comparison) -> Iterator[str]:
         if wanted.kind == "engine_advice":
             yield "this measures the engine, not the model"
+        advised = {engine_advised(self.design.agent_specs[name]) for name in wanted.runs[0]}
+        if wanted.kind in ("setting", "combined") and len(advised) > 1:
+            yield "only one of them has engine advice, so this measures the engine too"
         if self.design.match:
             yield "the match stops on its score, so the estimate leans towards its verdict"
         if any(self.agents[agent].learning for agent in wanted.weights):

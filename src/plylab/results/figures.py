@@ -19,6 +19,7 @@ from plylab.analysis.interval import Interval
 # pipeline        pipeline                the bare pipeline with one call a move
 # engine_advice   engine advice           an agent shown evaluations with one that is not
 # tier            a model                 that model with another, with equal layers
+# setting         an agent's key          agents that differ in that key alone
 # combined        what differs            agents that differ in several things, all named
 # generation      the agent or arm        its newest prompts with its first, on fresh games
 EffectKind = Literal[
@@ -31,6 +32,7 @@ EffectKind = Literal[
     "engine_advice",
     "tier",
     "generation",
+    "setting",
     "combined",
 ]
 
@@ -54,6 +56,7 @@ class Effect:
     note: str | None = None  # what qualifies it; also in `sentence`
     claimed: bool = False  # told from zero, with allowance for the other comparisons
     luck_dominates: bool = False  # more training runs would narrow it more than more games
+    usd_per_game: Mapping[str, float | None] | None = None  # by agent, where two are compared
 
 
 @dataclass(frozen=True, slots=True)

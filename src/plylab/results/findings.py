@@ -18,6 +18,7 @@ from plylab.results.figures import Curve, Effect, GapClosed, HeadToHead, Match, 
 from plylab.results.head_to_head import curves, head_to_head, match_of
 from plylab.results.layer_use import LayerUse, layer_use
 from plylab.results.lineage import Generation, load_generations
+from plylab.results.make_up import engine_advised
 from plylab.results.measures import measure
 from plylab.results.provenance import Provenance, load_provenance
 from plylab.results.providers import Providers, load_providers, provider_doubts
@@ -157,7 +158,8 @@ async def load_findings(
             measures,
         )
     # These go through every game, which must not hold up a dashboard's other visitors.
-    effects, gaps_closed = await asyncio.to_thread(find_effects, design, report, generations)
+    usd = {name: a.measures.usage.usd_per_game for name, a in agents.items() if a.measures.usage}
+    effects, gaps_closed = await asyncio.to_thread(find_effects, design, report, generations, usd)
     pairings = await asyncio.to_thread(tuple, head_to_head(report))
     learning_curves = await asyncio.to_thread(tuple, curves(design, report))
     arms = await asyncio.to_thread(rank_arms, design.arms, report)
@@ -192,8 +194,7 @@ async def load_findings(
 def _layers(spec: Mapping[str, Any], idle: list[str]) -> Layers:
     tools = spec["tools"]
     switches = ("memory", "memory_frozen", "memory_placebo", "evolution", "evolution_placebo")
-    advised = "engine" in tools or spec.get("player") == "assisted"
-    return Layers(tools, idle, advised, **{key: spec.get(key, False) for key in switches})
+    return Layers(tools, idle, engine_advised(spec), **{k: bool(spec.get(k)) for k in switches})
 
 
 def _recall_json(rates: RecallRates) -> dict[str, Any]:

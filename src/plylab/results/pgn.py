@@ -103,7 +103,7 @@ def _tags(
         yield f"{colour}Generation", side.generation if game.gate else side.generation or None
         if side.simulated:
             yield f"{colour}Simulated", "true"
-        if side.player == "assisted":
+        if side.sees_engine:
             yield f"{colour}EngineAssisted", "true"
 
 

@@ -243,8 +243,8 @@ async def players(db: Database) -> dict[str, Row]:
         """
         SELECT DISTINCT ON (a.name) a.name, a.player, a.model,
                bool_or(a.simulated) OVER same AS simulated,
-               bool_or(a.player = 'assisted' OR a.spec @> '{"tools": ["engine"]}') OVER same
-                   AS engine_assisted
+               bool_or(a.spec @> '{"sees_engine": true}' OR a.spec @> '{"tools": ["engine"]}')
+                   OVER same AS engine_assisted
         FROM chess.agents a JOIN chess.experiments e ON e.id = a.experiment_id
         WHERE e.kind = 'arena' WINDOW same AS (PARTITION BY a.name) ORDER BY a.name, a.id DESC
         """

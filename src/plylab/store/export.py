@@ -26,8 +26,10 @@ SELECT e.name AS experiment, g.number, g.round, g.pair, g.start_fen, g.eco, g.op
        g.status, g.result, g.termination, g.detail, g.started_at,
        w.name AS white, w.player AS white_player, w.model AS white_model,
        w.simulated AS white_simulated,
+       w.spec -> 'sees_engine' = 'true' IS TRUE AS white_sees_engine,
        b.name AS black, b.player AS black_player, b.model AS black_model,
        b.simulated AS black_simulated,
+       b.spec -> 'sees_engine' = 'true' IS TRUE AS black_sees_engine,
        gate.number AS gate, wg.number AS white_generation, bg.number AS black_generation,
        g.phase, g.repeat, i.tags, m.sans, m.sources, m.notes
 {GAMES_AND_SIDES}
@@ -54,6 +56,7 @@ class Side:
     model: str | None
     simulated: bool
     generation: int | None = None  # of its prompts
+    sees_engine: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,5 +135,5 @@ async def count_unfinished(db: Database, experiment_id: int, *, gates: bool) -> 
 
 
 def _side(row: Record, colour: str) -> Side:
-    details = ("player", "model", "simulated", "generation")
+    details = ("player", "model", "simulated", "generation", "sees_engine")
     return Side(row[colour], *(row[f"{colour}_{detail}"] for detail in details))

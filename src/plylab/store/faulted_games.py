@@ -8,6 +8,7 @@ from plylab.store.pool import Connection, Database
 from plylab.store.transcripts import Transcripts
 
 # A plan is no try. A call loses its key when its game is reopened, and is then not found again.
+# Users' own code is newer than the fault, and its state could not be taken back.
 _LAST_TRIES = """
 WITH out_of_tries AS (
     SELECT id AS game_id, ply + 1 AS ply FROM chess.games
@@ -22,6 +23,7 @@ SELECT c.id, c.game_id, c.ply, request, reply, stop, finish, output_tokens, max_
 FROM out_of_tries JOIN chess.calls c USING (game_id, ply)
 JOIN chess.games g ON g.id = c.game_id JOIN chess.agents a ON a.id = c.agent_id
 WHERE state = 'answered' AND finish IS NULL AND key IS NOT NULL AND station <> 'plan'
+  AND a.spec ->> 'code' IS NULL
 ORDER BY c.game_id, c.ply, c.id
 """
 

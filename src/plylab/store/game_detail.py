@@ -118,14 +118,15 @@ async def turn(db: Database, game_id: int, ply: int) -> Row | None:
 
 
 async def calls(db: Database, game_id: int, ply: int) -> list[Row]:
-    """A ply's model calls, in the order they were sent."""
+    """A ply's model calls, in the order they were sent. `sent_ms` counts from the first."""
     rows = await db.fetch(
         """
         SELECT c.id, game_id, station, model, state, p.text AS prompt, request, reply, thinking,
                stop, error,
                input_tokens + coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0)
                    AS input_tokens,
-               cache_read_tokens, output_tokens, cost_usd::float8, notional, elapsed_ms
+               cache_read_tokens, output_tokens, cost_usd::float8, notional, elapsed_ms,
+               1000 * extract(epoch FROM sent_at - min(sent_at) OVER ())::float8 AS sent_ms
         FROM chess.calls c LEFT JOIN chess.prompts p ON p.hash = c.prompt_hash
         WHERE game_id = $1 AND ply = $2 ORDER BY c.id
         """,
@@ -162,8 +163,9 @@ async def progress(db: Database, game_id: int, ply: int) -> Row:
     done: list[Row] = []
     for (event,) in rows:
         for step in event.get("done", ()):
-            # A turn that is resumed begins again.
-            done = [step] if step["station"] == "observe" else [*done, step]
+            # No name comes twice in a turn, unless it was resumed and has begun again.
+            again = any(each["station"] == step["station"] for each in done)
+            done = [step] if again else [*done, step]
     if rows:
         return {"station": rows[-1]["data"].get("station"), "done": done}
     station = await db.fetchval(

@@ -13,7 +13,7 @@ from plylab.store.transcripts import Row, Transcripts
 
 @dataclass(frozen=True, slots=True)
 class PlayedMove:
-    """`candidates` are those that the verify station passed on, for a move that reflect chose."""
+    """`candidates` are the last that a step of the turn recorded."""
 
     game_id: int
     ply: int

@@ -41,10 +41,10 @@ WHERE g.experiment_id = $1 AND g.pair IS NOT NULL
 """
 
 _ADD_AGENTS = """
-INSERT INTO chess.agents AS old (experiment_id, name, player, model, simulated)
-VALUES ($1, $2, $3, $4, $5)
+INSERT INTO chess.agents AS old (experiment_id, name, player, model, simulated, spec)
+VALUES ($1, $2, $3, $4, $5, CASE WHEN $6 THEN '{"sees_engine": true}' ELSE '{}' END::jsonb)
 ON CONFLICT (experiment_id, name) DO UPDATE
-SET player = $3, model = $4, simulated = $5
+SET player = $3, model = $4, simulated = $5, spec = old.spec || excluded.spec
 """
 
 
@@ -53,6 +53,7 @@ class ImportedPlayer(NamedTuple):
     player: str
     model: str | None
     simulated: bool
+    sees_engine: bool = False
 
     def differs_from(self, other: "ImportedPlayer") -> bool:
         """Whether the tags give the two another model, or another kind of player."""
@@ -133,7 +134,8 @@ class Importer:
             self.experiment_id,
         )
         for agent_id, *player in await conn.fetch(
-            "SELECT id, name, player, model, simulated FROM chess.agents WHERE experiment_id = $1",
+            "SELECT id, name, player, model, simulated, spec ? 'sees_engine' FROM chess.agents"
+            " WHERE experiment_id = $1",
             self.experiment_id,
         ):
             self.agent_ids[player[0]], self._stored[player[0]] = agent_id, ImportedPlayer(*player)
@@ -192,6 +194,7 @@ class Importer:
             side.player if held.player == "imported" else held.player,
             held.model or side.model,
             held.simulated or side.simulated,
+            held.sees_engine or side.sees_engine,
         )
         return self._stored[name]
 

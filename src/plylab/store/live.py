@@ -14,13 +14,28 @@ STATUSES = ("scheduled", "active", "set_aside", "finished")
 # The log has no index by game, so the search for a game's latest event must end somewhere.
 RECENT_EVENTS = 5000
 
+# The steps that agent `{0}` is expected to take in a ply, named as they will be recorded. A shipped
+# player is a step only if it asks a model itself, and a user's player always is.
+_STEPS = """ARRAY(
+    SELECT concat_ws(' ', name, nullif(row_number() OVER (PARTITION BY name ORDER BY place), 1))
+    FROM (SELECT {0}.player, 0 WHERE {0}.player LIKE '%:%'
+                                  OR {0}.model IS NOT NULL AND {0}.spec ->> 'stations' IS NULL
+          UNION ALL
+          SELECT coalesce(each ->> 'use', each #>> '{{}}'), place
+          FROM jsonb_path_query({0}.spec, '$.stations[*] ? (@ != null)')
+               WITH ORDINALITY s (each, place)
+         ) named (reference, place), regexp_replace(reference, '.*:', '') name
+    ORDER BY place)"""
+
+_SIDE = f"""jsonb_build_object(
+    'id', {{0}}.id, 'name', {{0}}.name, 'player', {{0}}.player, 'model', {{0}}.model,
+    'simulated', {{0}}.simulated, 'generation', {{0}}g.number, 'steps', {_STEPS},
+    'sees_engine', {{0}}.spec -> 'sees_engine' = 'true' IS TRUE)"""
+
 GAMES = f"""
 SELECT g.id, e.name AS experiment, g.number, g.round, g.pair, g.status, g.result, g.termination,
        g.detail, g.eco, g.opening_name, g.start_fen, g.fen, g.ply, gate.number AS gate,
-       jsonb_build_object('id', w.id, 'name', w.name, 'player', w.player, 'model', w.model,
-                          'simulated', w.simulated, 'generation', wg.number) AS white,
-       jsonb_build_object('id', b.id, 'name', b.name, 'player', b.player, 'model', b.model,
-                          'simulated', b.simulated, 'generation', bg.number) AS black,
+       {_SIDE.format("w")} AS white, {_SIDE.format("b")} AS black,
        (SELECT jsonb_build_object('uci', uci, 'san', san) FROM chess.moves
         WHERE game_id = g.id AND ply = g.ply) AS last_move,
        to_jsonb(g.started_at) AS started_at, to_jsonb(g.finished_at) AS finished_at

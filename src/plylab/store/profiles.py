@@ -8,7 +8,7 @@ from asyncpg import Record
 
 from plylab.store.pool import Database
 
-# Only these leave the database. The rest of a spec holds commands, paths and engine options.
+# These may be shown as they are. The rest of a spec holds commands, paths and engine options.
 PUBLIC_SETTINGS = (
     "max_tokens",
     "effort",
@@ -36,10 +36,10 @@ AND gate_id IS NULL AND status <> 'scheduled' ORDER BY started_at DESC NULLS LAS
 
 
 async def agent(db: Database, agent_id: int) -> Record | None:
-    """Its name, its experiment, and those of its `PUBLIC_SETTINGS` that are set."""
+    """Its name, its experiment, its private `spec`, and its `PUBLIC_SETTINGS` that are set."""
     return await db.fetchrow(
         """
-        SELECT a.id, a.name, a.experiment_id, e.name AS experiment,
+        SELECT a.id, a.name, a.experiment_id, e.name AS experiment, a.spec,
                (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM jsonb_each(a.spec)
                 WHERE key = ANY ($2) AND value <> 'null'
                   AND NOT (key IN ('constrain_moves', 'random_share') AND value IN ('false', '0'))

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from plylab.core.lessons import Lesson
 from plylab.store.pool import Database
@@ -82,6 +83,21 @@ async def played_without_stockfish(db: Database, experiment: str) -> set[str]:
         experiment,
     )
     return {name for (name,) in rows}
+
+
+async def agents_as_begun(
+    db: Database, experiment_id: int
+) -> dict[str, tuple[dict[str, Any], str | None, str | None]]:
+    """By name: its spec, the hash of any stored first prompts, and an engine's program."""
+    rows = await db.fetch(
+        """
+        SELECT a.name, a.spec, n.hash, a.program FROM chess.agents a
+        LEFT JOIN chess.generations n ON n.agent_id = a.id AND n.number = 0
+        WHERE a.experiment_id = $1
+        """,
+        experiment_id,
+    )
+    return {name: (spec, first, program) for name, spec, first, program in rows}
 
 
 async def prompt_hashes(db: Database, experiment_id: int) -> dict[str, dict[str, list[str]]]:

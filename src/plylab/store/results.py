@@ -34,7 +34,8 @@ _AGENTS = f"""
 SELECT id, name, player, model, simulated, {UNMETERED.format("a")} AS unmetered,
        coalesce(arm ->> 'label', name) AS label,
        arm IS NULL AND (spec @> '{{"evolution": true}}'
-                        OR spec @> '{{"memory": true}}' AND NOT spec @> '{{"memory_frozen": true}}')
+                        OR spec -> 'memory' <> 'false' IS TRUE
+                           AND NOT spec @> '{{"memory_frozen": true}}')
            AS learning
 FROM chess.agents a WHERE experiment_id = $1
 """

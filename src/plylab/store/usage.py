@@ -62,7 +62,8 @@ async def station_usage(db: Database, models: Sequence[str]) -> list[StationUsag
                      WHERE experiment_id = a.experiment_id AND agent_id = a.id
                  ) ORDER BY id DESC LIMIT $2) a,
         LATERAL (
-            SELECT replace(station, 'verify', 'candidates'),
+            SELECT CASE WHEN a.spec -> 'stations' ? station AND station = 'verify'
+                        THEN 'candidates' ELSE station END,
                    count(DISTINCT (coalesce(game_id, -id), ply))
                        FILTER (WHERE state = 'answered') AS askings,
                    count(*), sum(input_tokens), coalesce(sum(cache_read_tokens), 0),

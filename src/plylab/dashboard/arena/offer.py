@@ -54,9 +54,7 @@ class Arena:
         self.origins = frozenset(map(_origin, venue.arena.allowed_origins))
         self.catalogue = Catalogue(_openrouter_url(venue, env)) if venue.arena.openrouter else None
         self._agents = {
-            name: spec
-            for name, spec in venue.agents.items()
-            if (spec.model or "").strip().partition("/")[0] != _PROGRAMS
+            name: spec for name, spec in venue.agents.items() if _PROGRAMS not in _providers(spec)
         }
         self.agents = [self._described(spec) for spec in self._agents.values()]
 
@@ -113,7 +111,7 @@ class Arena:
             spec = spec.model_copy(update={"name": _fitted(f"{spec.name} (visitors')")})
         choice = self.venue.model_of(spec, price)
         stored = spec.model_dump(mode="json", exclude_none=True)
-        entrant = Entrant(spec.name, spec.player, spec.model, _simulated(choice), stored)
+        entrant = Entrant(spec.name, spec.player, spec.model, _simulated(spec, choice), stored)
         return Side(entrant, {"agent": stored, "price": price})
 
     def _described(self, spec: AgentSpec) -> dict[str, Any]:
@@ -131,7 +129,7 @@ class Arena:
             "name": spec.name,
             "player": spec.player,
             "model": spec.model,
-            "simulated": _simulated(choice),
+            "simulated": _simulated(spec, choice),
             "engine_assisted": spec.engine_assisted,
             "max_temperature": max_temperature,
             "efforts": list(traits.efforts) if traits else [],
@@ -143,12 +141,19 @@ def _spec(**fields: Any) -> AgentSpec:
 
 
 def _adjustable(spec: AgentSpec) -> bool:
-    """Lessons and evolved prompts belong to the agent itself, and a variant would lack them."""
-    return spec.model is not None and not (spec.memory or spec.prompts_from)
+    """Lessons and evolved prompts belong to the agent itself, and a variant would lack them.
+
+    A setting would also reach each of several models, and only the first is checked for it.
+    """
+    return spec.model is not None and not (spec.memory or spec.prompts_from or spec.models)
 
 
-def _simulated(choice: ModelChoice | None) -> bool:
-    return choice is not None and choice.simulated
+def _providers(spec: AgentSpec) -> set[str]:
+    return {model.strip().partition("/")[0] for model in spec.all_models.values()}
+
+
+def _simulated(spec: AgentSpec, choice: ModelChoice | None) -> bool:
+    return choice is not None and (choice.simulated or "sim" in _providers(spec))
 
 
 def _with_settings(spec: AgentSpec, settings: dict[str, Any]) -> AgentSpec:

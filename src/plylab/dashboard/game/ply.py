@@ -1,15 +1,18 @@
 """The thinking behind one ply: its stations, their calls, and what the engine would have played."""
 
+import json
 from collections.abc import Sequence
 
 import chess
 from starlette.exceptions import HTTPException
 
 from plylab.agent.steps import MOST_CANDIDATES
+from plylab.core.quoting import storable
 from plylab.core.read_candidates import read_candidates
 from plylab.dashboard.arena.view import is_hidden
 from plylab.dashboard.game.data import mover, open_turn
 from plylab.dashboard.site import existing_game
+from plylab.llm.tool_calls import read_tool_calls, without_echoes
 from plylab.memory.placebo import placebo_for
 from plylab.store import game_detail
 from plylab.store.live import Row
@@ -48,7 +51,7 @@ async def load_ply(db: Database, game_id: int, ply: int) -> Row:
             "engine": None,
         }
     turn = await game_detail.turn(db, game_id, ply)
-    calls = await game_detail.calls(db, game_id, ply)
+    calls = [_call(call) for call in await game_detail.calls(db, game_id, ply)]
     if turn:
         stations = [_station(record, "done", calls) for record in turn["stations"]]
         await _add_lessons(db, stations, placebo=turn["placebo"])
@@ -60,6 +63,18 @@ async def load_ply(db: Database, game_id: int, ply: int) -> Row:
         "stations": stations,
         "engine": _engine(board, moves.get(ply), await game_detail.engine_lines(db, game_id, ply)),
     }
+
+
+def _call(call: Row) -> Row:
+    reply = call["reply"] and without_echoes(call["reply"])
+    tool_calls = [
+        {
+            "name": storable(each.name),
+            "arguments": storable(json.dumps(each.arguments, ensure_ascii=False)),
+        }
+        for each in read_tool_calls(reply or "")[1]
+    ]
+    return call | {"reply": reply, "tool_calls": tool_calls}
 
 
 def _station(record: Row, state: str, calls: Sequence[Row]) -> Row:
@@ -106,16 +121,15 @@ async def _add_lessons(db: Database, stations: Sequence[Row], *, placebo: bool) 
 
 
 def _candidates(board: chess.Board, stations: Sequence[Row]) -> list[Row]:
-    """Those that `verify` passed on; before it has, those that it will find in the last reply."""
-    for station in stations:
-        if station["station"] == "verify" and "candidates" in station["output"]:
+    """The last that a step recorded. Until one has, those in the last reply that lists any."""
+    for station in reversed(stations):
+        if "candidates" in station["output"]:
             return list(station["output"]["candidates"])
     replies = [
         call["reply"]
         for station in stations
-        if station["station"] in ("candidates", "verify")
         for call in station["calls"]
-        if call["reply"] and call["stop"] != "refusal"
+        if '"candidates"' in (call["reply"] or "") and call["stop"] != "refusal"
     ]
     found = read_candidates(board, replies[-1])[0] if replies else []
     return [

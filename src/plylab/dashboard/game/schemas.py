@@ -36,7 +36,14 @@ _MOVE = {
     "grade": nullable(_GRADE),
 }
 _PLAYER = record(
-    id=_COUNT, name=TEXT, player=TEXT, model=_ANY_TEXT, simulated=FLAG, generation=_ANY_COUNT
+    id=_COUNT,
+    name=TEXT,
+    player=TEXT,
+    model=_ANY_TEXT,
+    simulated=FLAG,
+    generation=_ANY_COUNT,
+    sees_engine=FLAG,
+    steps=many(TEXT),
 )
 _CLASS_COUNTS = dict.fromkeys(("best", "good", "inaccuracies", "mistakes", "blunders"), _COUNT)
 _SIDE = record(
@@ -87,6 +94,8 @@ _CALL = record(
     model=TEXT,
     state=one_of("pending", "answered", "failed", "unknown"),
     request=TEXT,
+    sent_ms=NUMBER,
+    tool_calls=many(record(name=TEXT, arguments=TEXT)),
     **dict.fromkeys(("prompt", "reply", "thinking", "stop", "error"), _ANY_TEXT),
     **_SPENT,
 )

@@ -4,17 +4,6 @@ import { Chessground } from "./vendor/chessground/chessground.min.js";
 
 export { playSound, soundOf } from "./sound.js";
 
-export const STATIONS = {
-  observe: "Observe",
-  recall_position: "Recall position",
-  recall_opponent: "Recall opponent",
-  research: "Research",
-  plan: "Plan",
-  candidates: "Candidates",
-  verify: "Verify",
-  reflect: "Reflect",
-  commit: "Commit",
-};
 export const POINTS = { "1-0": ["1", "0"], "0-1": ["0", "1"], "1/2-1/2": ["½", "½"] };
 const PIECES = { K: "king", Q: "queen", R: "rook", B: "bishop", N: "knight" };
 const SLIDE_MS = 180;

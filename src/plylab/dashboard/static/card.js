@@ -1,6 +1,7 @@
 // One game's card (templates/home_card.html), kept up to date by events.
 
-import { POINTS, STATIONS, announce, createBoard, playSound, showPosition, soundOf, spoken } from "./board.js";
+import { POINTS, announce, createBoard, playSound, showPosition, soundOf, spoken } from "./board.js";
+import { stepLabel, stepsOf, withSteps } from "./steps.js";
 
 const THOUGHTS = 3;
 
@@ -10,6 +11,7 @@ export class Board {
   #frame;
   #endedAt = -Infinity;
   #replayed = null;
+  #done = []; // the steps of this turn, as heard since the page opened
   #thoughts = []; // [who or what, text], as heard since the page opened
 
   /** `card` is in the document, and shows its game as of the event `cursor`. */
@@ -49,6 +51,7 @@ export class Board {
   apply({ id, kind, data }) {
     if (id <= this.#cursor) return;
     if (kind === "chess_move") {
+      this.#done = [];
       const last_move = { uci: data.uci, san: data.san };
       this.#change(id, { status: "active", ply: data.ply, fen: data.fen, last_move, station: null });
       if (this.featured) {
@@ -57,8 +60,9 @@ export class Board {
       }
     } else if (kind === "chess_reasoning") {
       const said = (data.done ?? []).filter(({ summary }) => summary);
-      const heard = said.map(({ station, summary }) => [`${data.agent} · ${STATIONS[station] ?? "Move"}`, summary]);
+      const heard = said.map(({ station, summary }) => [`${data.agent} · ${stepLabel(station)}`, summary]);
       this.#thoughts = [...this.#thoughts, ...heard].slice(-THOUGHTS);
+      this.#done = data.station ? withSteps(this.#done, data.done ?? []) : [];
       this.#change(id, { station: data.station });
     } else if (kind === "chess_game_end") {
       const { result, termination, detail } = data;
@@ -144,12 +148,12 @@ export class Board {
 
   #drawSides(turn) {
     const { station, result } = this.game;
-    const doing = station ? (STATIONS[station] ?? "Thinking") : "To move";
+    const doing = station ? stepLabel(station) : "To move";
     ["white", "black"].forEach((colour, index) => {
       const text = this.active ? (colour === turn ? doing : "") : (POINTS[result]?.[index] ?? "");
       this.#part(`[data-colour="${colour}"] .doing`).textContent = text;
     });
-    const steps = this.game[turn].player === "pipeline" ? Object.keys(STATIONS) : [this.game[turn].player];
+    const steps = stepsOf(this.game[turn], station ? [...this.#done.map((step) => step.station), station] : []);
     const now = steps.indexOf(station);
     const marks = steps.map((_, index) => {
       const mark = document.createElement("i");

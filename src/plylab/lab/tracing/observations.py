@@ -9,6 +9,7 @@ from typing import Any
 
 from plylab.lab.tracing.settings import user_id
 from plylab.llm.pricing import Tariff
+from plylab.llm.tool_calls import without_echoes
 from plylab.store.transcripts import Row
 
 Observation = dict[str, Any]
@@ -33,17 +34,20 @@ def of_turn(origin: str, turn: Row) -> Iterator[Observation]:
             for name, sent_at, elapsed_ms in turn["calls"]
             if name == station
         ]
-        # Stations run one after another, and only their calls have a time of day. Those of a
-        # resumed ply may be from well before it.
-        began = min([cursor, *(sent for sent, _ in calls)])
-        cursor = max([cursor + _span_ns(record["elapsed_ms"]), *(done for _, done in calls)])
+        # Only calls have a time of day, and those of a resumed ply may be from well before it.
+        # A step follows the one before, unless there is no room: then it ran inside or beside it.
+        span, sent = _span_ns(record["elapsed_ms"]), [at for at, _ in calls]
+        placed = cursor if cursor + span <= end else max(start, min([end - span, *sent]))
+        began = min([placed, *sent])
+        ended = max([placed + span, *(done for _, done in calls)])
+        cursor = max(cursor, ended)
         first = min(first, began)
         yield trace | {
             "id": _span_id(trace, "station", station),
             "parent_id": _span_id(trace, "ply"),
             "name": station,
             "start_ns": began,
-            "end_ns": cursor,
+            "end_ns": ended,
             "input": _json(record["input"]),
             "output": _json({"summary": record["summary"], **record["output"]}),
         }
@@ -80,14 +84,15 @@ def of_call(origin: str, call: Row, tariff: Tariff | None) -> Observation:
         "cost": cost,
     }
     messages = [("system", call["prompt"]), ("user", call["request"])]
-    reply = {"role": "assistant", "content": call["reply"], "thinking": call["thinking"]}
+    text = call["reply"] and without_echoes(call["reply"])
+    reply = {"role": "assistant", "content": text, "thinking": call["thinking"]}
     return trace | {
         "id": _span_id(trace, "call", call["id"]),
         "name": f"{call['station']} call",
         "start_ns": _ns(call["sent_at"]),
         "end_ns": _ns(call["sent_at"]) + _span_ns(call["elapsed_ms"]),
         "input": _json([{"role": role, "content": text} for role, text in messages]),
-        "output": _json(reply) if call["thinking"] else call["reply"],
+        "output": _json(reply) if call["thinking"] else text,
         "error": call["error"],
         "generation": {
             "model": call["model"],

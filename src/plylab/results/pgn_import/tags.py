@@ -40,7 +40,8 @@ def player(tags: Tags, colour: str) -> ImportedPlayer:
     if "Gate" in tags:
         name = name.removesuffix(f" (generation {tags.get(f'{colour}Generation')})")
     kind = tags.get(f"{colour}Player") or "imported"
-    return ImportedPlayer(name, kind, tags.get(f"{colour}Model"), simulated)
+    assisted = tags.get(f"{colour}EngineAssisted", "").lower() == "true"
+    return ImportedPlayer(name, kind, tags.get(f"{colour}Model"), simulated, assisted)
 
 
 def _model(tags: Tags, colour: str) -> str | None:

@@ -1,5 +1,6 @@
 // Keeps the game up to date. Events bring moves at once; grades and costs have none, and are fetched.
 
+import { withSteps } from "../steps.js";
 import { follow } from "../stream.js";
 import { base } from "./dom.js";
 import { isHidden } from "./plies.js";
@@ -31,8 +32,7 @@ function apply(game, { id, kind, data }) {
     game.moves[ply - 1] = { ply, uci, san, fen, source, grade: null, effort: null };
     Object.assign(game, { status: "active", ply, fen, pause_reason: null, open_turn: thinking(ply + 1) });
   } else if (kind === "chess_reasoning") {
-    const goesOn = game.open_turn?.ply === data.ply && data.done[0]?.station !== "observe";
-    const done = [...(goesOn ? game.open_turn.done : []), ...data.done];
+    const done = withSteps(game.open_turn?.ply === data.ply ? game.open_turn.done : [], data.done);
     const open_turn = { ...thinking(data.ply), station: data.station, done };
     Object.assign(game, { status: "active", open_turn });
   } else if (kind === "chess_game_end") {

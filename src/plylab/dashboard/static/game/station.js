@@ -1,12 +1,18 @@
 // One station, opened: what it was sent, what came back, and what that took.
 
+import { stepLabel } from "../steps.js";
 import { base, html } from "./dom.js";
 import { count, dollars, duration, tokens } from "./words.js";
 
-const MATCHES = { opponent: "about this opponent", exact: "same position", similar: "similar position", motif: "same motif" };
+const MATCHES = { opponent: "about this opponent", exact: "same position", similar: "similar position", motif: "same motif", own: "chosen by its own memory" };
 const PASSED = { off: "This layer is off for this agent.", skipped: "Skipped: the turn was already settled." };
 const CALL_STATES = { pending: "Waiting for the reply…", unknown: "Sent, and its outcome was never learned." };
 
+// These have a place of their own on the page.
+const SHOWN_APART = ["added", "recorded", "plan", "candidates", "passed_over", "lessons", "matches", "times"];
+const LONGEST_INLINE = 80;
+
+export const passed = (summary) => Object.hasOwn(PASSED, summary);
 export const section = (title, ...body) => html("section", {}, html("h3", {}, title), body);
 
 function folded(key, title, text, open = false) {
@@ -28,37 +34,77 @@ export function lessonList(lessons) {
   return lessons.length && section("Recalled lessons", html("ul", { class: "lessons" }, lessons.map(item)));
 }
 
+const votesOf = ({ output: { votes } }) => Array.isArray(votes) && votes.length && votes.every((vote) => typeof vote === "string") && votes;
+
+export function voteList(station) {
+  const tally = new Map();
+  for (const vote of votesOf(station) || []) tally.set(vote, (tally.get(vote) ?? 0) + 1);
+  return tally.size && section("Votes", html("ul", { class: "reasons votes" }, [...tally].sort((a, b) => b[1] - a[1])
+    .map(([move, votes]) => html("li", {}, html("b", {}, move), html("span", {}, `${votes} of ${station.output.votes.length}`)))));
+}
+
+/** Named JSON values: short ones in a line, text as it is, and long data folded away. */
+function valueList(title, entries) {
+  const item = ([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    if (text.length <= LONGEST_INLINE && !text.includes("\n")) return html("p", {}, html("b", {}, stepLabel(name)), " ", text);
+    const isText = typeof value === "string";
+    return folded(`${title} ${name}`, stepLabel(name), isText ? text : JSON.stringify(value, null, 2), isText);
+  };
+  return entries.length && section(title, entries.map(item));
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+const overlap = (a, b) => a !== b && a.sent_ms < b.sent_ms + (b.elapsed_ms ?? 0) && b.sent_ms < a.sent_ms + (a.elapsed_ms ?? 0);
+
 function callView(call, index, all) {
+  const beside = all.filter((other) => overlap(call, other)).length;
   const facts = [
     call.model, call.elapsed_ms !== null && duration(call.elapsed_ms), tokens(call),
     call.cache_read_tokens && `${count(call.cache_read_tokens, "token")} cached`,
     call.state !== "pending" && dollars(call.cost_usd) + (call.notional ? " (notional)" : ""),
     { cut_off: "cut off", refusal: "refused" }[call.stop],
+    beside && `side by side with ${count(beside, "other")}`,
   ];
   const trouble = call.error ?? CALL_STATES[call.state];
   return section(all.length > 1 ? `Call ${index + 1} of ${all.length}` : "Model call",
     html("p", { class: "footnote" }, facts.filter(Boolean).join(" · ")),
     trouble && html("p", { class: call.error ? "notice" : "quiet" }, trouble),
-    folded(`reply ${index}`, "Raw reply", call.reply, true),
+    call.tool_calls.map((tool) => html("p", { class: "tool-call" }, "Calls the tool ", html("b", {}, tool.name), " ",
+      tool.arguments === "null" ? "with unreadable arguments" : html("code", {}, tool.arguments))),
+    folded(`reply ${index}`, "Raw reply", call.reply, !call.tool_calls.length),
     folded(`thinking ${index}`, "Model's thinking", call.thinking),
     folded(`prompt ${index}`, "Prompt", call.prompt),
-    folded(`request ${index}`, "Request", call.request));
+    folded(`request ${index}`, /^\[(user|assistant)\]\n/.test(call.request) ? "Conversation" : "Request", call.request));
 }
 
 export function stationView(name, station, turnIsOver) {
   const heading = (aside) => html("header", {}, html("h3", {}, name), html("span", { class: "quiet" }, aside));
   if (!station) return [heading(""), html("p", { class: "quiet" }, turnIsOver ? "Nothing was recorded here." : "Nothing from this station yet.")];
-  const { position, plan, ...rest } = station.output;
-  const record = Object.keys({ ...station.input, ...rest }).length && JSON.stringify({ input: station.input, output: rest }, null, 2);
+  const { input, output, summary } = station;
+  const shown = Object.entries(output).filter(([key, value]) => !SHOWN_APART.includes(key) && value !== summary && !(key === "votes" && votesOf(station)));
+  const record = Object.keys({ ...input, ...output }).length && JSON.stringify({ input, output }, null, 2);
   return [
     heading(station.state === "running" ? "running" : station.elapsed_ms !== null && duration(station.elapsed_ms)),
-    html("p", {}, PASSED[station.summary] ?? (plan || station.summary)),
-    !turnIsOver && !station.calls.length && station.state === "done" && !PASSED[station.summary] &&
+    html("p", {}, passed(summary) ? PASSED[summary] : output.plan || (output.added !== summary && summary)),
+    !turnIsOver && !station.calls.length && station.state === "done" && !passed(summary) &&
       html("p", { class: "footnote" }, "Its full record is stored with the move."),
     rejectionList(station.rejections),
     lessonList(station.lessons),
     station.notes.length && section("Tool notes", html("pre", {}, station.notes.join("\n"))),
-    position && html("pre", {}, position),
+    output.added && section("Added to later requests", html("pre", {}, output.added)),
+    output.candidates?.length && section("Candidates", html("ul", { class: "reasons" },
+      output.candidates.map(({ san, reason }) => html("li", {}, html("b", {}, san), html("span", {}, reason))))),
+    voteList(station),
+    valueList("Output", shown),
+    valueList("Recorded", Object.entries(output.recorded ?? {}).map(([key, text]) => [key, parsed(text)])),
     station.calls.map(callView),
     folded("record", "Stored record", record),
   ];

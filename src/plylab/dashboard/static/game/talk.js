@@ -13,7 +13,7 @@ export function drawTalk(game, ply) {
     html("small", {}, html("span", { class: `stone ${mover(game, ply)}` }), ` ${game[mover(game, ply)].name} · ${label(game, ply)}`),
     remark && html("p", { class: "remark" }, remark),
     narration && html("p", { class: "narration" }, narration)));
-  const held = game.arena?.hidden && [game.white, game.black].some(({ player }) => player === "assisted");
+  const held = game.arena?.hidden && [game.white, game.black].some((side) => side.sees_engine);
   const none = held ? "This player sees an engine's lines, so its talk is hidden until the game ends." : "Nothing has been said yet.";
   update(list, items.length ? items : html("li", { class: "quiet none" }, none));
   if (said.length !== shown) list.scrollTop = list.scrollHeight;

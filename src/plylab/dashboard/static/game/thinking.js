@@ -1,14 +1,12 @@
 // The selected turn: its strip of stations, and either its outline or the station that is open.
 
-import { STATIONS } from "../board.js";
+import { ownStep, stepLabel, stepsOf } from "../steps.js";
 import { byId, html, update } from "./dom.js";
 import { glyph } from "./moves.js";
 import { classOf, isHidden, label, moveAt, mover } from "./plies.js";
-import { lessonList, rejectionList, section, stationView } from "./station.js";
+import { lessonList, passed, rejectionList, section, stationView, voteList } from "./station.js";
 import { CLASSES, effortLine, percent } from "./words.js";
 
-const NAMES = { ...STATIONS, guarded: "Answer", assisted: "Engine-assisted answer" };
-const SHORT_NAMES = { recall_position: "Position", recall_opponent: "Opponent" };
 const MARKS = { done: "✓", off: "–", running: "●", stopped: "■", rejected: "!", waiting: "" };
 const SOURCES = {
   opening: "A book move. It was given, and no agent chose it.",
@@ -16,9 +14,7 @@ const SOURCES = {
   chaos: "An illegal move, forced onto the board because this is a chaos game.",
   proxy: "The model was out of tries, so its opponent made this move for it.",
 };
-const PLAYERS = { human: "A person made this move.", engine: "An engine gives no reasons for its moves.", random: "This player picks a legal move at random." };
 
-const stationName = (station) => NAMES[station] ?? station;
 const quiet = (text) => html("p", { class: "quiet" }, text);
 
 /** Each station's state. A turn in progress is told by events, which come before its details. */
@@ -27,16 +23,16 @@ function states(game, ply, detail) {
   const live = turn?.ply === ply && turn.state === "thinking";
   const found = new Map();
   for (const { station, summary, state, rejections } of live ? turn.done : (detail?.stations ?? [])) {
-    const passed = summary === "off" || summary === "skipped";
-    found.set(station, passed ? "off" : rejections?.length ? "rejected" : (state ?? "done"));
+    found.set(station, passed(summary) ? "off" : rejections?.length ? "rejected" : (state ?? "done"));
   }
   if (live && turn.station) found.set(turn.station, "running");
-  const pipeline = Object.keys(STATIONS);
-  const { player } = game[mover(game, ply)];
-  const thinks = ply > 0 && (live || !detail || found.size);
-  const expected = { pipeline, guarded: ["guarded"], assisted: ["assisted"] }[player] ?? [...found.keys()];
-  const reached = expected.findLastIndex((station) => found.has(station));
-  return (thinks ? expected : []).map((station, index) => [station, found.get(station) ?? (index < reached ? "done" : "waiting")]);
+  if (!(ply > 0 && (live || !detail || found.size))) return [];
+  if (detail?.state === "played" && !live) return [...found];
+  const side = game[mover(game, ply)];
+  const steps = stepsOf(side, found.keys());
+  const reached = steps.findLastIndex((step) => found.has(step));
+  const unheard = (step) => (step !== ownStep(side) ? "done" : live ? "running" : "stopped");
+  return steps.map((step, index) => [step, found.get(step) ?? (index < reached ? unheard(step) : "waiting")]);
 }
 
 function verdict(move, engine) {
@@ -68,26 +64,37 @@ function candidateList(game, detail) {
     html("ol", { class: "reasons candidates" }, detail.candidates.map(item)), html("p", { class: "footnote" }, where));
 }
 
+function stepList(stations) {
+  const said = stations.filter(({ summary }) => summary && !passed(summary));
+  return stations.length > 1 && said.length && section("Steps", html("ul", { class: "reasons steps" },
+    said.map(({ station, summary }) => html("li", {}, html("b", {}, stepLabel(station)), html("span", {}, summary)))));
+}
+
+function whySilent({ player, model, steps }) {
+  if (player === "human") return "A person made this move.";
+  return model || steps.length || player === "imported" ? "No thinking was recorded for this move." : "This player gives no reasons for its moves.";
+}
+
 function outline(game, ply, detail, previous) {
   if (game.status === "finished" && !game.moves.length && ply === 0) return quiet("This game has no moves.");
   if (ply === 0) return quiet(game.moves.length ? "Select a move to see the thinking behind it." : "Each agent's thinking will show here as it happens.");
   const move = moveAt(game, ply);
-  const { player } = game[mover(game, ply)];
   const state = move ? "played" : game.open_turn.state;
   const stations = detail?.stations ?? [];
-  const planning = stations.find((each) => each.station === "plan");
-  const plan = planning?.output.plan ?? planning?.summary;
-  const silent = detail && move && !stations.length && (PLAYERS[player] ?? "No thinking was recorded for this move.");
+  const plan = stations.findLast((each) => each.output.plan)?.output.plan;
+  const silent = detail && move && !stations.length && whySilent(game[mover(game, ply)]);
   const note = SOURCES[move?.source] ?? silent;
   return [
     ["forfeited", "interrupted"].includes(state) && game.detail && html("p", { class: "notice" }, game.detail),
     verdict(move, detail?.engine),
     note && quiet(note),
     detail?.rationale && html("blockquote", {}, detail.rationale),
-    plan && plan !== "skipped" && section("Plan", html("p", {}, plan)),
+    plan && section("Plan", html("p", {}, plan)),
     detail && candidateList(game, detail),
+    stations.map(voteList),
     rejectionList(stations.flatMap((each) => each.rejections)),
     lessonList(stations.flatMap((each) => each.lessons)),
+    stepList(stations),
     state === "thinking" && ply > 1 && section(`Last move: ${label(game, ply - 1)}`,
       previous?.rationale && html("blockquote", {}, previous.rationale), verdict(moveAt(game, ply - 1), previous?.engine)),
   ];
@@ -115,9 +122,9 @@ export function drawThinking(game, ply, details, open) {
   const effort = moveAt(game, ply)?.effort ?? detail?.effort;
   byId("turn-effort").textContent = effort ? effortLine(effort) : "";
   update(byId("stations"), steps.map(([station, state]) => html("button", {
-    type: "button", class: state, "data-station": station, "data-key": station, title: stationName(station),
-    "aria-label": `${stationName(station)}: ${state}`, "aria-expanded": String(station === open), "aria-controls": "thought",
-  }, html("i", {}, MARKS[state]), SHORT_NAMES[station] ?? stationName(station))));
+    type: "button", class: state, "data-station": station, "data-key": `step ${station}`, title: stepLabel(station),
+    "aria-label": `${stepLabel(station)}: ${state}`, "aria-expanded": String(station === open), "aria-controls": "thought",
+  }, html("i", {}, MARKS[state]), html("span", {}, stepLabel(station)))));
   const opened = steps.some(([station]) => station === open);
   const station = detail?.stations.find((each) => each.station === open);
   const panel = byId("thought");
@@ -126,6 +133,6 @@ export function drawThinking(game, ply, details, open) {
   // While a ply loads, the last one stays, dimmed: clearing it would flicker at every step.
   if (loading) return;
   const back = html("button", { type: "button", class: "back", "data-station": open, "data-key": "back" }, "‹ Whole turn");
-  update(panel, opened ? [back, stationView(stationName(open), station, over)]
+  update(panel, opened ? [back, stationView(stepLabel(open), station, over)]
     : outline(game, ply, detail, over ? null : details.get(ply - 1)));
 }
