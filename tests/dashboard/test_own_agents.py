@@ -125,6 +125,8 @@ async def test_an_own_player_and_station_are_shown_step_by_step(
         for text in ("local/two for second", source.code["shown:debate"], source.identity):
             await expect(page.locator("#make-up")).to_contain_text(text)
         assert problems == []
+    pgn = (await client.get(f"/api/games/{game['id']}/pgn")).text
+    assert '[WhiteOtherModels "second=local/two"]' in pgn
     for path in (f"agents/{game['white_id']}", f"games/{game['id']}", f"experiments/{number}"):
         shown = json.dumps((await client.get(f"/api/{path}")).raise_for_status().json())
         assert "private" not in shown

@@ -100,6 +100,8 @@ def _tags(
     for colour, side in (("White", game.white), ("Black", game.black)):
         yield f"{colour}Player", side.player
         yield f"{colour}Model", side.model
+        others = (f"{key}={model}" for key, model in (side.models or {}).items())
+        yield f"{colour}OtherModels", ", ".join(others) or None
         yield f"{colour}Generation", side.generation if game.gate else side.generation or None
         if side.simulated:
             yield f"{colour}Simulated", "true"

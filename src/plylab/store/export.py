@@ -1,6 +1,6 @@
 """Whole games, read a few at a time."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -27,9 +27,11 @@ SELECT e.name AS experiment, g.number, g.round, g.pair, g.start_fen, g.eco, g.op
        w.name AS white, w.player AS white_player, w.model AS white_model,
        w.simulated AS white_simulated,
        w.spec -> 'sees_engine' = 'true' IS TRUE AS white_sees_engine,
+       w.spec -> 'models' AS white_models,
        b.name AS black, b.player AS black_player, b.model AS black_model,
        b.simulated AS black_simulated,
        b.spec -> 'sees_engine' = 'true' IS TRUE AS black_sees_engine,
+       b.spec -> 'models' AS black_models,
        gate.number AS gate, wg.number AS white_generation, bg.number AS black_generation,
        g.phase, g.repeat, i.tags, m.sans, m.sources, m.notes
 {GAMES_AND_SIDES}
@@ -57,6 +59,7 @@ class Side:
     simulated: bool
     generation: int | None = None  # of its prompts
     sees_engine: bool = False
+    models: Mapping[str, str] | None = None  # any others, by their keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,5 +138,5 @@ async def count_unfinished(db: Database, experiment_id: int, *, gates: bool) -> 
 
 
 def _side(row: Record, colour: str) -> Side:
-    details = ("player", "model", "simulated", "generation", "sees_engine")
+    details = ("player", "model", "simulated", "generation", "sees_engine", "models")
     return Side(row[colour], *(row[f"{colour}_{detail}"] for detail in details))

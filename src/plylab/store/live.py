@@ -30,7 +30,8 @@ _STEPS = """ARRAY(
 _SIDE = f"""jsonb_build_object(
     'id', {{0}}.id, 'name', {{0}}.name, 'player', {{0}}.player, 'model', {{0}}.model,
     'simulated', {{0}}.simulated, 'generation', {{0}}g.number, 'steps', {_STEPS},
-    'sees_engine', {{0}}.spec -> 'sees_engine' = 'true' IS TRUE)"""
+    'sees_engine', {{0}}.spec -> 'sees_engine' = 'true' IS TRUE,
+    'models', {{0}}.spec -> 'models')"""
 
 GAMES = f"""
 SELECT g.id, e.name AS experiment, g.number, g.round, g.pair, g.status, g.result, g.termination,

@@ -61,11 +61,14 @@ async def test_only_the_secret_moves_or_ends_a_game(visitor, pool):
 
 async def test_only_what_is_on_offer_can_be_asked_for(database_url, tmp_path):
     program = '[[agents]]\nname = "cli"\nmodel = "claude-cli/claude-haiku-4-5"\nplayer = "guarded"'
+    program += '\n[[agents]]\nname = "mixed"\nmodel = "sim/club"\n'
+    program += 'models = { reflect = "claude-cli/claude-haiku-4-5" }'
     async with visiting(database_url, tmp_path, MANY_GAMES, program) as visitor:
         offer = await visitor.get("api/arena")
         assert [agent["name"] for agent in offer["agents"]] == ["small", "other"]
         for asked in [
             {"black": "cli"},
+            {"black": "mixed"},
             {"black": {"agent": "cli"}},
             {"black": {"model": "claude-cli/claude-haiku-4-5"}},
             {"black": {"agent": "small", "base_url": "http://127.0.0.1:1"}},

@@ -248,3 +248,14 @@ def test_the_command_reads_a_pipe_and_grades_what_is_standard_chess(cli):
     assert "1 of 3 finished games are graded" in done.stdout
     assert (empty.returncode, empty.stdout) == (2, "")
     assert "standard input holds no PGN game" in empty.stderr
+
+
+async def test_an_own_players_engine_advice_survives_an_import(load, pool):
+    tags = {"Site": "Plylab", "White": "x", "Black": "y", "Result": "1-0"}
+    tags |= {"WhitePlayer": "mine:p", "WhiteEngineAssisted": "true", "BlackPlayer": "random"}
+    await load("".join(f'[{name} "{value}"]\n' for name, value in tags.items()) + "\n1. e4 1-0\n")
+
+    text = await exported(pool, "games")
+
+    assert '[WhiteEngineAssisted "true"]' in text
+    assert await pool.fetchval("SELECT name FROM chess.agents WHERE spec ? 'sees_engine'") == "x"
