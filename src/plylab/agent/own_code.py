@@ -4,6 +4,7 @@ A stored agent holds each component's reference and the hash of its code. Those 
 such files, and never lead to any other.
 """
 
+import dis
 import hashlib
 import inspect
 import json
@@ -15,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib import import_module, invalidate_caches
-from importlib.util import find_spec
+from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from typing import Any
 
@@ -79,27 +80,31 @@ def locate(module: str, folder: Path) -> Source:
     )
 
 
+def _forget_modules_like(source: Source) -> None:
+    """Another experiment's files, or these before an edit, may have had the same names."""
+    earlier = [each for each in _sources.values() if not each.installed or each == source]
+    stale = {
+        str(f) for each in (*earlier, *[source] * (not source.installed)) for f in each.files()
+    }
+    for name, module in list(sys.modules.items()):
+        if name != MAIN and getattr(module, "__dict__", {}).get("__file__") in stale:
+            del sys.modules[name]
+    # Cached bytecode is told from its source by the second, and an edit can be quicker.
+    for path in () if source.installed else source.files():
+        with suppress(OSError):
+            Path(cache_from_source(str(path))).unlink()
+
+
 def _import(source: Source) -> str:
     """Run the module, unless it has been run as it is now. Returns the hash of its code."""
     digest = source.digest()
     if digest in _modules:
         return digest
-    # Another experiment's files, or these before an edit, may have had the same names.
-    stale = {str(path) for each in (*_sources.values(), source) for path in each.files()}
-    for name, module in list(sys.modules.items()):
-        if name != MAIN and getattr(module, "__dict__", {}).get("__file__") in stale:
-            del sys.modules[name]
+    _forget_modules_like(source)
     if not source.installed and source.module in sys.modules:
-        raise BadInput(f"{source.module}.py has the name of a module of Python's. Rename the file.")
-    path_before, cached = list(sys.path), sys.pycache_prefix
-    sys.path.insert(0, source.root)
-    # Cached bytecode is told from its source by the second, and an edit can be quicker.
-    stale_bytecode = (
-        f for path in source.files() for f in path.parent.glob(f"*/{path.stem}.*.pyc")
-    )
-    for bytecode in () if source.installed or cached else stale_bytecode:
-        with suppress(OSError):
-            bytecode.unlink()
+        raise BadInput(f"{source.module}.py has the name of another module. Rename the file.")
+    path_before = list(sys.path)
+    sys.path[:0] = [] if source.installed else [source.root]
     try:
         invalidate_caches()
         _modules[digest] = import_module(source.module)
@@ -189,8 +194,10 @@ def _texts_of(value: Any, seen: set[int]) -> Iterator[str]:
     used = {name: value.__globals__[name] for name in names if name in value.__globals__}
     used |= inspect.getclosurevars(value).nonlocals
     used |= {f"default {place}": each for place, each in enumerate(value.__defaults__ or ())}
+    steps = (step for code in _codes(value.__code__) for step in dis.get_instructions(code))
+    variables = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
     for name, each in used.items():
-        if isinstance(each, _PLAIN_VALUES):
+        if isinstance(each, _PLAIN_VALUES) and name not in variables:
             yield f"{name} = {sorted(map(repr, each)) if isinstance(each, frozenset) else each!r}"
         elif inspect.isfunction(each) or isinstance(each, type):
             yield from _texts_of(each, seen) if each.__module__ == value.__module__ else ()

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import ctypes
+import importlib
 import logging
 import sys
 import threading
@@ -28,7 +29,10 @@ E = TypeVar("E", bound=BaseException)
 SLOW_S = 3
 _LOOK_S = 0.25
 _FRAMES_SHOWN = 8
-_PLUMBING = (Path(__file__).parents[1], Path(asyncio.__file__).parent)
+_PLUMBING = (
+    Path(__file__).parents[1],
+    *(Path(m.__file__ or "").parent for m in (asyncio, importlib)),
+)
 _named_as_slow: set[Component] = set()
 
 
@@ -175,6 +179,7 @@ def _theirs(stack: traceback.StackSummary) -> traceback.StackSummary:
         for frame in stack
         if not any(map(Path(frame.filename).is_relative_to, _PLUMBING))
         and frame.filename != threading.__file__
+        and not frame.filename.startswith("<frozen")
     ]
     return traceback.StackSummary.from_list(theirs[:1] + theirs[1:][1 - _FRAMES_SHOWN :])
 

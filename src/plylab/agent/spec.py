@@ -61,7 +61,7 @@ class Use:
 
 def _checked(kind: Kind, reference: str, known: Any = ()) -> str:
     known = [*(known or SHIPPED[kind])]
-    if reference in known or _REFERENCE.fullmatch(reference):
+    if reference in known or (_REFERENCE.fullmatch(reference) and ".py:" not in reference):
         return reference
     if (own := re.fullmatch(r"(?:\./)?(\w+)(?:\.py:|\.)(\w+)", reference)) and own[2] != "py":
         hint = f'Write "{own[1]}:{own[2]}"'

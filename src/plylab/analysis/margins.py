@@ -34,7 +34,7 @@ class Spread:
         if beyond <= 0:
             return 0.0
         t, z = t_point(self.degrees, alpha), normal_point(alpha)
-        return t**2 * beyond + (t**2 - z**2) * min(self.chance, max(self.variance, 0) / 3)
+        return t**2 * beyond + (t**2 - z**2) * min(self.chance, max(self.variance, 0) / 1.5)
 
 
 NO_SPREAD = Spread(0, 1)
