@@ -1,5 +1,7 @@
 """The report's method, and beside it the textbook one that Plylab 0.1 used."""
 
+from functools import partial
+
 import numpy as np
 
 from plylab.analysis.bradley_terry import LOGITS_PER_ELO
@@ -27,7 +29,8 @@ class Reported:
         return share(self.ratings, *runs) if all(runs) else None
 
     def claims(self, layers):
-        return any(holm([lambda alpha, w=w: self.effect(w, alpha) for w in layers]))
+        runs = (in_each_run(weights, self.arms, self.ratings) for weights in layers)
+        return any(holm([partial(self.ratings.for_a_claim, each) for each in runs]))
 
     def contrast(self, weights):
         linked = any(weights.keys() <= set(group) for group in self.ratings.groups)

@@ -2,7 +2,7 @@ import pytest
 import typer
 
 from plylab.cli import init
-from plylab.cli.options import Via, _dollars
+from plylab.cli.options import Via, parse_dollars
 from plylab.core.errors import BadInput
 from plylab.lab.experiment_file import packaged_experiments, read_experiment
 
@@ -42,7 +42,7 @@ def test_init_lists_what_there_is_and_never_overwrites(tmp_path, capsys):
 @pytest.mark.parametrize("typed", ["-1", "nan", "inf", "1,500", "", "1e99"])
 def test_a_budget_must_be_a_plain_amount(typed):
     with pytest.raises(typer.BadParameter, match="like 25"):
-        _dollars(typed)
+        parse_dollars(typed)
 
 
 async def test_the_whitepaper_needs_a_budget_once_and_then_keeps_it(cli, pool):

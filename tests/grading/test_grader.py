@@ -19,7 +19,7 @@ async def grader(pool, stockfish):
 
 async def propose(pool, game, ply, agent, *ucis):
     verify = {"station": "verify", "output": {"candidates": [{"uci": uci} for uci in ucis]}}
-    await rows.add_turn(pool, game, ply, agent, stations=[{"station": "plan"}, verify])
+    await rows.add_turn(pool, game, ply, agent, stations=[{"station": "plan", "output": {}}, verify])
 
 
 async def test_a_game_is_graded_stored_and_summed_up(pool, players, grader):

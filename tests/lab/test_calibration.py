@@ -53,7 +53,8 @@ async def test_a_learner_plays_frozen_and_what_it_learns_later_is_a_change(lab, 
     for _ in range(2):
         await lab.work(await start(lab, **keys, budget_usd=5))
     assert await lab.pool.fetchval("SELECT count(*) FROM chess.lessons") == lessons > 0
-    await lab.pool.execute("UPDATE chess.generations SET hash = 'evolved' WHERE id = 1")
+    await lab.pool.execute("UPDATE chess.generations SET prompts = replace(prompts::text, 'win', 'draw')::jsonb "
+        "WHERE id = 1")
     await lab.pool.execute(
         "INSERT INTO chess.lessons (slice_id, about, text, opponent) "
         "SELECT id, 'opponent', 'New.', 'b' FROM chess.slices WHERE name = 'pilot/a'"

@@ -227,5 +227,5 @@ async def test_an_agent_can_start_from_another_agents_prompts(lab, server):
     await lab.run(pilot("second", prompts_from="first/a"))
 
     assert {s.system[:8] for s in server.seen if station_of(s) == "plan"} == {"Evolved."}
-    with pytest.raises(BadInput, match="no pipeline agent 'first/z'"):
+    with pytest.raises(BadInput, match="no agent 'first/z' with stored prompts"):
         await lab.submit(pilot("third", prompts_from="first/z"))

@@ -13,6 +13,7 @@ ROWS = {
     "Experiment file, or `--config`": (
         "lab.experiment_file:LARGEST_FILE lab.spec:MOST_GAMES lab.experiment_file:MOST_KEY_PARTS"
     ),
+    "A prompt's file": "agent.assembly:LARGEST_PROMPT",
     "`.env`": "cli.environment:MAX_BYTES MOST_VARIABLES",
     "Opening book": "book.openings:MAX_BOOK_BYTES MAX_OPENINGS",
     "PGN to import, from a file or a pipe": "results.pgn_import.importing:MAX_BYTES MAX_PLAYERS",

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
-from typing import Any
+from typing import Any, ClassVar
 
 import chess
 
@@ -44,6 +44,8 @@ class Rules:
 @dataclass(kw_only=True)
 class Runner(ABC):
     """A `Player` made from an agent's components. `state` is JSON."""
+
+    dry: ClassVar[bool] = False
 
     agent: AgentSpec
     prompts: PromptSet

@@ -6,12 +6,13 @@ docs/statistics.md gives the method, and benchmarks/intervals.py measures its co
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
+from statistics import stdev
 
 import numpy as np
 
 from plylab.analysis import bradley_terry
 from plylab.analysis.bradley_terry import LOGITS_PER_ELO, Fit, Floats, Indices, expected_scores
-from plylab.analysis.interval import ALPHA, NO_BOUND, Interval, is_open
+from plylab.analysis.interval import ALPHA, NO_BOUND, Interval, is_open, t_point
 from plylab.analysis.margins import Sample, Uncertainty
 from plylab.analysis.results import Result
 from plylab.analysis.sweeps import Sweeps
@@ -75,6 +76,18 @@ class Ratings:
         if not places:
             return Interval(0, 0, 0)
         return self._group(places.pop()).across(runs, alpha)
+
+    def for_a_claim(self, runs: Sequence[Weights], alpha: float) -> Interval:
+        """As `across`, and never narrower than Student's plain interval over the runs.
+
+        Runs that agree by chance shorten `across`, which matters most far out in its tails.
+        """
+        elo = self.across(runs, alpha)
+        if len(runs) == 1 or elo.holds(0):
+            return elo
+        values = [self.contrast(run).value for run in runs]
+        margin = t_point(len(runs) - 1, alpha) * stdev(values) / len(runs) ** 0.5
+        return Interval(elo.value, min(elo.low, elo.value - margin), max(elo.high, elo.value + margin))
 
     def above_mean(self) -> dict[str, Interval]:
         """Each rated player's difference from the mean of their own group."""

@@ -48,6 +48,8 @@ class _NoSearch(Engine):
 
 @dataclass(kw_only=True)
 class DryRunner(Runner):
+    dry = True
+
     asked: list[Asked] = field(default_factory=list)
 
     @classmethod

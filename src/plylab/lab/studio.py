@@ -43,7 +43,7 @@ def _node_at(place: int) -> Any:
                 uci = verdict.get("uci")
                 ctx.decision = chess.Move.from_uci(uci) if uci else OutOfTries(ctx.tries, [])
         with ctx.recording(Step("studio", False, 0)):
-            await run_station(ctx, place)
+            await run_station(ctx, _AGENT.uses, place)
         key = "uci" if isinstance(ctx.decision, chess.Move) else "forfeit"
         verdict = None if ctx.decision is None else {key: str(ctx.decision)}
         return Thread(

@@ -1,7 +1,7 @@
 """The pipeline player: the agent's stations in a line, as a LangGraph graph."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypedDict
 
@@ -13,14 +13,11 @@ NINE = "observe recall_position recall_opponent research plan candidates verify 
 
 
 class Ply(TypedDict, total=False):
-    """The stations pass their work on through the `Context`, which is the graph's context."""
-
-    fen: str
+    """The stations pass their work on through the `Context`, so the graph's state is empty."""
 
 
-async def run_station(ctx: Context, place: int) -> None:
+async def run_station(ctx: Context, uses: Sequence[Any], place: int) -> None:
     """Once the ply is decided, only stations that come after the choosing one look at its move."""
-    uses = ctx.agent.uses
     use, choosers = uses[place], [n for n, each in enumerate(uses) if each.chooses]
     reviews = choosers and place > choosers[-1] and isinstance(ctx.decision, chess.Move)
     if ctx.decision is not None and place + 1 < len(uses) and (not reviews or ctx.only_move):
@@ -48,15 +45,14 @@ def _graph(names: tuple[str, ...]) -> Any:
 
     def node_at(place: int) -> Any:
         async def node(state: Ply, runtime: Runtime[Any]) -> None:
-            await run_station(runtime.context, place)
+            await run_station(*runtime.context, place)
 
         return node
 
     return in_a_line(StateGraph(Ply), names, node_at)
 
 
-@player(stations=NINE.split(), keys=MODEL_KEYS | LAYER_KEYS | {"stations"})
-async def pipeline(ctx: Context) -> chess.Move:
+async def _run_graph(ctx: Context, uses: Sequence[Any]) -> None:
     """LangSmith gets nothing, whatever the environment says."""
     from langsmith import tracing_context
 
@@ -64,7 +60,18 @@ async def pipeline(ctx: Context) -> chess.Move:
     for name in ("LANGCHAIN_TRACING", "LANGCHAIN_HANDLER"):
         os.environ.pop(name, None)
     with tracing_context(enabled=False):
-        await _graph(tuple(use.name for use in ctx.agent.uses)).ainvoke({}, context=ctx)
+        await _graph(tuple(use.name for use in uses)).ainvoke({}, context=(ctx, uses))
+
+
+@player(stations=NINE.split(), keys=MODEL_KEYS | LAYER_KEYS | {"stations"})
+async def pipeline(ctx: Context) -> chess.Move:
+    uses = ctx.agent.uses
+    if ctx.dry:
+        # The same line of stations, without the wait for LangGraph to load.
+        for place in range(len(uses)):
+            await run_station(ctx, uses, place)
+    else:
+        await _run_graph(ctx, uses)
     if not isinstance(ctx.decision, chess.Move):
         raise ctx.decision or OutOfTries(ctx.tries, [])
     return ctx.decision

@@ -83,7 +83,7 @@ class _Field:
             )
             if kind in ("total", "interaction") and not any(layers):
                 continue
-            intervals = [partial(self.ratings.across, wanted[place].runs) for place in family]
+            intervals = [partial(self.ratings.for_a_claim, wanted[place].runs) for place in family]
             for place, clear in zip(family, holm(intervals), strict=True):
                 claimed[place] = clear
         return claimed

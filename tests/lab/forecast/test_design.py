@@ -98,7 +98,7 @@ def test_a_learner_waits_for_its_rounds_whatever_the_concurrency():
     [({}, False, "measured"), ({}, True, "assumed"), ({"thinking": True}, False, "assumed")],
 )
 def test_usage_counts_only_from_the_same_real_model_and_settings(stored, simulated, basis):
-    earlier = {"model": HAIKU, "constrain_moves": False, **stored}
+    earlier = spec_of().stored()["agents"][0] | stored
     usage = StationUsage(earlier, simulated, "plan", 10, 12, 1000, 3000, 0, 500, 20.0)
 
     station = planned(spec_of(), History([usage]))["agents"][0]["stations"][0]

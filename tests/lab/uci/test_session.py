@@ -148,8 +148,9 @@ async def test_the_budget_holds_across_runs_and_no_worker_takes_it_up(engine, se
             assert (reason in why, best) == (True, "bestmove 0000")
     assert len(server.seen) == 1
     async with engine(capped(per_game_usd=room_for_one)) as gui:
-        assert move_in(await gui.say("go"))
-        assert "per_game_usd" in (await gui.say("go"))[0]
+        before, said = server.bill_usd, [await gui.say("go") for _ in range(25)]
+        assert move_in(said[0]) and "per_game_usd" in said[-1][0]
+        assert server.bill_usd - before <= room_for_one
         assert move_in(await gui.say("ucinewgame", "go"))
 
 

@@ -55,6 +55,7 @@ class GameView:
         self.agent = runner.agent
         self.opponent = runner.opponent
         self.tries = runner.rules.tries
+        self.dry = runner.dry
         self.ply = turn.ply
         self.sans = turn.sans
         self.seed = turn.seed

@@ -55,7 +55,7 @@ async def _start(request: Request) -> Response:
     asked = await read_body(request, GameRequest)
     white = await _side(arena, "white", asked.white)
     black = await _side(arena, "black", asked.black)
-    if not (white.entrant.model or black.entrant.model):
+    if not any(side.entrant.model or side.entrant.spec.get("code") for side in (white, black)):
         raise HTTPException(422, "At least one side must be a model.")
     fen = _start_position(asked.fen)
     experiment_id, spec = arena.venue.experiment_id, arena.venue.arena

@@ -4,7 +4,7 @@ from decimal import ROUND_CEILING, Decimal
 
 from plylab.agent.spec import AgentSpec
 from plylab.core.errors import BadInput
-from plylab.lab.forecast.samples import calls_a_move, least_request
+from plylab.lab.forecast.samples import calls_a_move, first_request
 from plylab.lab.spec import ExperimentSpec
 from plylab.llm.providers import ceiling_usd
 from plylab.llm.room import least_room, room_within
@@ -19,7 +19,7 @@ def first_reservation_usd(spec: ExperimentSpec, agent: AgentSpec, room: int = 0)
     model = spec.model_of(agent)
     if model is None:
         return Decimal(0)
-    request = least_request(agent, room or model.max_tokens)
+    request = first_request(spec, agent, room or model.max_tokens)
     return ceiling_usd(model, request) or Decimal(0)
 
 

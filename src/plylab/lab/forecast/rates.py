@@ -141,21 +141,23 @@ def _assumed_move(
     for requests in moves:
         for place, asked in enumerate(requests):
             step = asked.question.station
-            grown = len(asked.question.user) > len(requests[0].question.user)
-            added = _QUOTED_SHARE * grown * sum(each.answer_tokens for each in requests[:place])
+            grown = max(0, len(asked.question.user) - len(requests[0].question.user))
+            added = _QUOTED_SHARE * bool(grown) * sum(each.answer_tokens for each in requests[:place])
             added += _layer_tokens(stored_form(agent), step)
             answer = asked.answer_tokens + _PROSE_TOKENS * (agent.reply == "free")
-            load = _call(models[asked.model], _prompt_tokens(asked) + added * _ADDED, answer)
+            load = _call(models[asked.model], _prompt_tokens(asked, grown) + added * _ADDED, answer)
             loads[step] += load * (1 / len(moves))
     return dict(loads)
 
 
-def _prompt_tokens(asked: Asked) -> Span:
+def _prompt_tokens(asked: Asked, quoted: int) -> Span:
+    """At the least, the `quoted` characters of earlier answers come to nothing."""
     question = asked.question
     # Some providers bill the reply's schema as input, and some do not.
     schema = len(json.dumps(question.schema)) * span(0, 1, 2) if question.schema else exactly()
     tools = sum(len(repr(tool)) for tool in question.tools.values())
     characters = len(question.system) + len(question.user) + tools + schema
+    characters = characters - quoted * span(1, 0, 0)
     return characters * _TOKENS_PER_CHARACTER + _IMAGE_TOKENS * bool(question.image)
 
 

@@ -22,22 +22,27 @@ _found: dict[str, list[list[Asked]]] = {}
 
 def typical_moves(spec: ExperimentSpec, agent: AgentSpec) -> list[list[Asked]]:
     """For each typical position, its requests without those that follow a rejected answer."""
-    if agent.model is None:
-        return []
-    agent = agent.model_copy(update={"tools": [tool for tool in agent.tools if ":" in tool]})
-    if (key := f"{spec.table_talk} {agent.model_dump_json(exclude=_LAYERS)}") not in _found:
-        turns = (turn_at(chess.STARTING_FEN, tuple(_GAME.split()[:n])) for n in TYPICAL_PLIES)
-        _found[key] = [preview(spec, agent, turn) for turn in turns]
-    return _found[key]
+    return _dry(spec, agent, TYPICAL_PLIES) if agent.model else []
 
 
 def calls_a_move(spec: ExperimentSpec, agent: AgentSpec) -> int:
     return max(1, *map(len, typical_moves(spec, agent)))
 
 
-def least_request(agent: AgentSpec, max_tokens: int) -> Request:
-    """A request about the first position, under its first prompt. None of its code is run."""
-    board = chess.Board()
-    told = describe.position(board, board.fen(), (), describe.legal_sans(board), agent.sees)
-    system = next((prompt.text for prompt in prompts_of(agent).values()), "")
-    return Request(system, told, max_tokens, None if agent.reply == "free" else schemas.PLAN)
+def first_request(spec: ExperimentSpec, agent: AgentSpec, max_tokens: int) -> Request:
+    """The agent's first from the start position. Of one with its own code, only the position."""
+    turn = turn_at(chess.STARTING_FEN)
+    if agent.code:
+        legal = describe.legal_sans(turn.board)
+        told = describe.position(turn.board, chess.STARTING_FEN, (), legal, agent.sees)
+        return Request("", told, max_tokens)
+    return _dry(spec, agent, (0,))[0][0].question.request(max_tokens)
+
+
+def _dry(spec: ExperimentSpec, agent: AgentSpec, plies: tuple[int, ...]) -> list[list[Asked]]:
+    agent = agent.model_copy(update={"tools": [tool for tool in agent.tools if ":" in tool]})
+    key = f"{plies} {spec.table_talk} {agent.model_dump_json(exclude=_LAYERS)}"
+    if key not in _found:
+        turns = (turn_at(chess.STARTING_FEN, tuple(_GAME.split()[:n])) for n in plies)
+        _found[key] = [preview(spec, agent, turn) for turn in turns]
+    return _found[key]
