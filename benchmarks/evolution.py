@@ -15,8 +15,8 @@ from experiments_in_process import play
 
 from plylab.analysis.ratings import Ratings
 from plylab.analysis.results import Result
-from plylab.store.locate import database_url
-from plylab.store.pool import open_pool
+from plylab.store.server.locate import database_url
+from plylab.store.server.pool import open_pool
 
 SEEDS = (1, 2, 3, 4, 5)
 GENERATIONS = 2

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from plylab.lab.experiment_file import ExperimentFile
-from plylab.lab.spec import ExperimentSpec
+from plylab.experiment.file import ExperimentFile
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.stopping import Stop
 from plylab.lab.submit import submit
 from plylab.lab.worker import start_worker

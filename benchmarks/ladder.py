@@ -24,7 +24,7 @@ from plylab.book.openings import Opening, balanced_openings
 from plylab.core.player import Turn
 from plylab.core.rules import ending
 from plylab.core.seeds import derive_seed
-from plylab.lab.dry import DryRunner
+from plylab.experiment.dry import DryRunner
 
 SCALE = "plylab-ladder-1"
 SEED = 1

@@ -17,8 +17,8 @@ from experiments_in_process import play
 from plylab.core.study import LAYERS
 from plylab.results.findings import load_findings
 from plylab.results.wording import elo_phrase
-from plylab.store.locate import database_url
-from plylab.store.pool import open_pool
+from plylab.store.server.locate import database_url
+from plylab.store.server.pool import open_pool
 
 SEEDS = (1, 2, 3, 4)
 REFERENCE_SEED = 1000

@@ -17,9 +17,9 @@ from hypothesis import HealthCheck, settings
 
 import plylab
 from plylab.core import secrets
-from plylab.store.embedded import EmbeddedServer
-from plylab.store.migrate import migrate
-from plylab.store.pool import open_pool
+from plylab.store.server.embedded import EmbeddedServer
+from plylab.store.server.migrate import migrate
+from plylab.store.server.pool import open_pool
 from tests.support import isolation
 from tests.support.cli import Cli
 

@@ -15,10 +15,10 @@ from plylab.agent.spec import DERIVED_KEYS
 from plylab.cli.main import _build
 from plylab.dashboard import app
 from plylab.dashboard.site import Site
-from plylab.lab.spec import ExperimentSpec
-from plylab.results.notebook import Lab
-from plylab.store.feed import KINDS
-from plylab.store.tables import TABLES
+from plylab.exchange.notebook import Lab
+from plylab.experiment.spec import ExperimentSpec
+from plylab.store.exchange.tables import TABLES
+from plylab.store.queries.feed import KINDS
 
 ROOT = Path(__file__).parents[1]
 PINNED = set(Path(__file__).with_name("public_surface.txt").read_text("utf-8").splitlines())

@@ -9,8 +9,8 @@ import numpy as np
 from plylab.analysis import bradley_terry
 from plylab.analysis.contrasts import shapley
 from plylab.core.study import LAYERS
-from plylab.lab.spec import ExperimentSpec
-from plylab.store.game_rows import GameRow
+from plylab.experiment.spec import ExperimentSpec
+from plylab.store.queries.game_rows import GameRow
 
 WHITE_ELO = 30
 PLANTED_ELO = {"tools": 100, "memory": 180, "evolution": 60}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.performance.bench import Bench
 from benchmarks.performance.figure import HEADING
-from plylab.store.embedded import EmbeddedServer
+from plylab.store.server.embedded import EmbeddedServer
 
 PARTS = ("cpu", "load", "viewers", "pages", "bulk", "storage", "start", "sequential", "soak")
 

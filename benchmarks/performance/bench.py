@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psycopg
 
-from plylab.store.migrate import migrate
+from plylab.store.server.migrate import migrate
 
 PLYLAB = str(Path(sys.executable).with_name("plylab"))
 

@@ -21,10 +21,10 @@ from plylab.book.names import opening_name
 from plylab.book.openings import balanced_openings
 from plylab.memory.motifs import MOTIFS
 from plylab.memory.similarity import packed_features
-from plylab.store.archive_tables import COPIED
-from plylab.store.pool import open_pool
-from plylab.store.sums import sum_up
-from plylab.store.transcripts import pack_finished_games
+from plylab.store.exchange.archive_tables import COPIED
+from plylab.store.play.transcripts import pack_finished_games
+from plylab.store.queries.sums import sum_up
+from plylab.store.server.pool import open_pool
 
 NAME = "grown"
 MODEL = "local/bench"

@@ -35,7 +35,7 @@ from plylab.dashboard.cache import MOST_HASHED
 from plylab.lab.learning import Learning
 from plylab.lab.roster import Agent
 from plylab.results.findings import load_findings
-from plylab.store.pool import open_pool
+from plylab.store.server.pool import open_pool
 
 MOST_MS, MOST_RATIO = 300, 2
 TARGET = f"under {MOST_MS} ms; at most {MOST_RATIO}x"

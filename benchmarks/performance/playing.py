@@ -20,8 +20,8 @@ from benchmarks.performance.provider import prose
 from plylab.core.lessons import Lesson
 from plylab.memory.motifs import MOTIFS
 from plylab.memory.similarity import packed_features
-from plylab.store.pool import open_pool
-from plylab.store.slices import add_slice
+from plylab.store.learning.slices import add_slice
+from plylab.store.server.pool import open_pool
 
 LESSONS = 1000
 PLIES = "SELECT count(*) FROM chess.moves WHERE source = 'player'"

@@ -15,7 +15,7 @@ from benchmarks.performance.bench import Bench
 from benchmarks.performance.figure import Figure
 from plylab.analysis.pairs import score_of
 from plylab.evolution.gate import judge_sequentially
-from plylab.lab.spec import MatchSpec
+from plylab.experiment.spec import MatchSpec
 
 MATCHES = 20_000  # at each true lead
 DRAWS = 0.2

@@ -12,7 +12,7 @@ from plylab.core.errors import BadInput, PlylabError
 from plylab.core.secrets import hide_variables
 
 if TYPE_CHECKING:
-    from plylab.results.notebook import Lab
+    from plylab.exchange.notebook import Lab
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def connect(url: str | None = None) -> "Lab":
     Without one it finds the database as the `plylab` program does: it reads `./.env`, then takes
     PLYLAB_DATABASE_URL, or else starts the embedded server in PLYLAB_HOME.
     """
-    from plylab.results.notebook import Lab
+    from plylab.exchange.notebook import Lab
 
     if url is None:
         _read_environment()
@@ -60,7 +60,7 @@ def run(experiment: Experiment) -> dict[str, Any]:
     from plylab.cli.options import chosen_experiment
     from plylab.cli.playing import run_experiment
     from plylab.lab.stopping import Stop
-    from plylab.store.locate import database_url
+    from plylab.store.server.locate import database_url
 
     _read_environment()
     stop, loops = Stop(), list[asyncio.AbstractEventLoop]()

@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from plylab.agent import components, own_code
-from plylab.lab.experiment_file import read_experiment
+from plylab.experiment.file import read_experiment
 from plylab.lab.submit import submit
 from tests.support.lab import agent, experiment, write_toml
 

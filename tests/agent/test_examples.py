@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from plylab.lab.experiment_file import read_experiment
+from plylab.experiment.file import read_experiment
 from plylab.lab.replay.experiment import replay
 from plylab.lab.submit import submit
 from tests.support.lab import agent, board_of, experiment, write_toml

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plylab.core.errors import BadInput
-from plylab.lab.experiment_file import read_experiment
+from plylab.experiment.file import read_experiment
 from plylab.lab.replay.experiment import replay
 from tests.support.lab import board_of, station_of
 from tests.support.provider_server import default_script

@@ -7,10 +7,10 @@ import pytest
 
 from plylab.agent.own_code import MissingCode, supply
 from plylab.core.errors import BadInput
-from plylab.lab.experiment_file import read_experiment
+from plylab.exchange.archive.reading import import_archive
+from plylab.experiment.file import read_experiment
 from plylab.lab.replay.experiment import replay
 from plylab.lab.submit import submit
-from plylab.results.archive.reading import import_archive
 from plylab.results.status import load_status
 from tests.agent.conftest import forget_code
 from tests.support.arena import visiting

@@ -9,7 +9,7 @@ import pytest
 
 from plylab.book.lichess import Lichess, Pace, UnavailableError
 from plylab.book.lichess_queries import cloud_lines, masters, tablebase
-from plylab.store.lookups import LichessDesk
+from plylab.store.play.lookups import LichessDesk
 from tests.support.lichess_server import TOKEN, LichessServer, Raw, evaluated, explored, probed
 
 START = chess.Board()

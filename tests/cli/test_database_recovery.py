@@ -13,7 +13,7 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from plylab.store.embedded import EmbeddedServer
+from plylab.store.server.embedded import EmbeddedServer
 from tests.support.cli import Cli
 from tests.support.lab import agent, experiment, write_toml
 

@@ -9,8 +9,8 @@ import pytest
 import plylab
 from plylab.cli.export import Format, command
 from plylab.core.errors import BadInput
-from plylab.results.export_tables import write_table
-from plylab.store.table_rows import Column, Table
+from plylab.exchange.export_tables import write_table
+from plylab.store.exchange.table_rows import Column, Table
 from tests.support.rows import add_agent, add_experiment, add_game
 
 TABLE = Table("t", "", (Column("text", "text", "", ""), Column("cp", "integer", "", "")), None)

@@ -4,7 +4,7 @@ import typer
 from plylab.cli import init
 from plylab.cli.options import Via, parse_dollars
 from plylab.core.errors import BadInput
-from plylab.lab.experiment_file import packaged_experiments, read_experiment
+from plylab.experiment.file import packaged_experiments, read_experiment
 
 
 @pytest.mark.parametrize("name", packaged_experiments())

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from plylab.cli import export
 from plylab.core import secrets
+from plylab.exchange.archive.reading import import_archive
 from plylab.lab.replay.experiment import replay
-from plylab.results.archive.reading import import_archive
-from plylab.store.experiments import experiment_id_of
-from plylab.store.tables import TABLES
+from plylab.store.exchange.tables import TABLES
+from plylab.store.play.experiments import experiment_id_of
 from tests.support import leaks
 from tests.support.lab import agent, experiment, write_toml
 from tests.support.provider_server import Status, default_script

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 import pytest
 
 from plylab.coach.coach import open_coach
+from plylab.coach.funding import funding_from_file
 from plylab.coach.question import Exchange, Question, Switches, board_after
 from plylab.core.errors import BadInput, BudgetSpent, PlylabError
 from plylab.engine.stockfish import Stockfish
-from plylab.lab.patronage import patron_from_file
 from tests.support.lab import agent, experiment, write_toml
 from tests.support.provider_server import CutOff, Raw, Refusal, Status, in_turn
 
@@ -33,10 +33,10 @@ def calling(api, name, text=None):
 @asynccontextmanager
 async def coach_of(lab, server, **keys):
     data = experiment(server, agent("m", max_tokens=2000), coach={"engine_seconds": 0.05}, **keys)
-    patron = await patron_from_file(
+    funding = await funding_from_file(
         lab.pool, str(write_toml(lab.folder / "c.toml", data)), os.environ
     )
-    async with open_coach(lab.pool, os.environ, patron) as coach:
+    async with open_coach(lab.pool, os.environ, funding) as coach:
         yield coach
 
 
@@ -165,15 +165,15 @@ async def test_a_cut_off_reply_loses_its_half_sentence_and_is_not_sent_back(lab,
 async def test_a_correction_that_the_budget_cannot_buy_leaves_the_sound_sentences(lab, server):
     server.script = lambda seen: ILLEGAL
     async with coach_of(lab, server) as coach:
-        voice = coach.voice(None)
-        call = voice.meter.ask
+        model_client = coach.model_client(None)
+        call = model_client.meter.ask
 
         async def call_and_spend_the_rest(*arguments):
             answer = await call(*arguments)
             await lab.pool.execute("UPDATE chess.experiments SET committed_usd = 99.9999")
             return answer
 
-        voice.meter.ask = call_and_spend_the_rest
+        model_client.meter.ask = call_and_spend_the_rest
         text, _, done = await ask(coach, RUY_LOPEZ)
 
     assert (text, done["dropped"], len(server.seen)) == ("Development matters.", 1, 1)

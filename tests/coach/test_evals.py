@@ -18,12 +18,12 @@ from plylab.coach.evals.marks import Heard, mark
 from plylab.coach.evals.rates import differences, mcnemar, rates
 from plylab.coach.evals.run import Evaluation
 from plylab.coach.evals.scenarios import shipped_scenarios
+from plylab.coach.funding import funding_from_file
 from plylab.coach.question import Switches
-from plylab.coach.spec import CoachSpec
 from plylab.coach.tools import TOOLS
+from plylab.core.coach import CoachSpec
 from plylab.core.errors import BudgetSpent
-from plylab.lab.patronage import patron_from_file
-from plylab.store.coach_evals import all_runs
+from plylab.store.learning.coach_evals import all_runs
 from tests.support.lab import agent, experiment, write_toml
 from tests.support.provider_server import Hang, Status, in_turn
 
@@ -130,8 +130,8 @@ def test_runs_are_paired_by_scenario_and_several_checks_are_allowed_for():
 async def evaluate(lab, server, names, switches=None, **keys):
     data = experiment(server, agent("m"), agent("j"), **keys)
     file = str(write_toml(lab.folder / "c.toml", data))
-    patron = await patron_from_file(lab.pool, file, os.environ)
-    async with open_coach(lab.pool, os.environ, patron) as coach:
+    funding = await funding_from_file(lab.pool, file, os.environ)
+    async with open_coach(lab.pool, os.environ, funding) as coach:
         evaluation = Evaluation(lab.pool, coach, None, "j", switches or Switches())
         await evaluation.run([SCENARIOS[name] for name in names], "1+abc", lambda *_: None)
     return (await all_runs(lab.pool))[-1]

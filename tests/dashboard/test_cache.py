@@ -5,8 +5,8 @@ import pytest
 
 from plylab.dashboard import cache
 from plylab.dashboard.warm import kept_warm
-from plylab.store.feed import Feed
-from plylab.store.sums import sum_up
+from plylab.store.queries.feed import Feed
+from plylab.store.queries.sums import sum_up
 from tests.support.rows import add_agent, add_experiment, add_game, insert
 
 

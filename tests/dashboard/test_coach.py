@@ -10,14 +10,14 @@ import httpx
 import pytest
 from playwright.async_api import expect
 
+from plylab.arena.opening import open_arena
+from plylab.coach.funding import funding_of
 from plylab.coach.question import board_after
 from plylab.core.errors import BadInput
 from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.coach.line import read_pasted
 from plylab.dashboard.server import serving
-from plylab.lab.arena import open_venue
-from plylab.lab.patronage import patron_of
-from plylab.store.experiments import pause
+from plylab.store.play.experiments import pause
 from tests.support.browser import open_page
 from tests.support.lab import agent, experiment, write_toml
 from tests.support.provider_server import Hang, Status, in_turn
@@ -35,10 +35,12 @@ def coached(database_url, pool, server, tmp_path):
         coach = {"engine_seconds": 0.05, "questions_per_minute": questions_per_minute}
         agents = agent("m"), agent("toy", model="sim/club"), *others
         file = write_toml(tmp_path / "a.toml", experiment(server, *agents, coach=coach, **keys))
-        venue = await open_venue(pool, str(file), os.environ)
-        arena, patron = Arena(venue, os.environ), await patron_of(pool, venue.experiment_id)
+        setup = await open_arena(pool, str(file), os.environ)
+        arena, funding = Arena(setup, os.environ), await funding_of(pool, setup.experiment_id)
         async with (
-            serving(database_url, "127.0.0.1", 0, base_path, arena=arena, patron=patron) as address,
+            serving(
+                database_url, "127.0.0.1", 0, base_path, arena=arena, funding=funding
+            ) as address,
             httpx.AsyncClient(base_url=address, timeout=60, verify=False) as client,
         ):
             yield client

@@ -10,7 +10,7 @@ import chess.pgn
 import pytest
 
 from plylab.analysis.ladder import shipped_ladder
-from plylab.store.provenance import record_version
+from plylab.store.play.provenance import record_version
 from tests.support.rows import add_agent, add_call, add_experiment, add_game, add_generation, insert
 
 MARKUP = '<img src=x onerror="alert(1)">'

@@ -1,6 +1,6 @@
 from prometheus_client.parser import text_string_to_metric_families
 
-from plylab.store import workers
+from plylab.store.play import workers
 from tests.support import rows
 
 

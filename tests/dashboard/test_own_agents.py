@@ -9,11 +9,11 @@ from playwright.async_api import expect
 
 from plylab.agent import components
 from plylab.agent.spec import AgentSpec
-from plylab.lab.experiment_file import read_experiment
+from plylab.experiment.file import read_experiment
 from plylab.lab.submit import submit
 from plylab.llm.tool_calls import ToolCall, with_tool_calls
 from plylab.results.findings import load_findings
-from plylab.store import live
+from plylab.store.queries import live
 from tests.support import rows
 from tests.support.browser import open_page
 from tests.support.lab import agent, experiment, write_toml

@@ -7,7 +7,7 @@ import httpx
 
 from plylab.dashboard import home
 from plylab.dashboard.server import serving
-from plylab.store.workers import enlisted
+from plylab.store.play.workers import enlisted
 from tests.support import rows
 from tests.support.live import Match
 

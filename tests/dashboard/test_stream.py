@@ -11,10 +11,10 @@ import pytest
 from plylab.core.events import KINDS
 from plylab.dashboard import stream
 from plylab.dashboard.server import serving
-from plylab.store import feed
-from plylab.store.embedded import EmbeddedServer
-from plylab.store.migrate import migrate
-from plylab.store.pool import open_pool
+from plylab.store.queries import feed
+from plylab.store.server.embedded import EmbeddedServer
+from plylab.store.server.migrate import migrate
+from plylab.store.server.pool import open_pool
 from tests.support.live import Match, read_events
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import plylab
-from plylab.results.pgn_import.importing import import_pgn
+from plylab.exchange.pgn_import.importing import import_pgn
 from plylab.results.report import load_report
 from plylab.results.spend import spend_lines
 from tests.results.pgn_import.test_games import pgn

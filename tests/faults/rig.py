@@ -10,9 +10,9 @@ from collections import Counter
 
 import psycopg
 
-from plylab.store.embedded import EmbeddedServer
-from plylab.store.migrate import migrate
-from plylab.store.pool import open_pool
+from plylab.store.server.embedded import EmbeddedServer
+from plylab.store.server.migrate import migrate
+from plylab.store.server.pool import open_pool
 from tests.support.cli import Cli
 from tests.support.lab import Lab, agent, experiment, station_of
 from tests.support.provider_server import ProviderServer

@@ -9,8 +9,8 @@ import pytest
 
 from plylab.core.calls import Order
 from plylab.core.errors import ClaimLost
-from plylab.store.batch import Batcher
-from plylab.store.ledger import Accounts
+from plylab.store.play.ledger import Accounts
+from plylab.store.server.batch import Batcher
 from tests.support.lab import agent, experiment
 
 WORKER = 7

@@ -77,7 +77,7 @@ def move_postgres_to_hub(rig):
     )
     settings = SETTINGS | {"listen_addresses": HUB_ADDRESS}
     start = (
-        "import sys, pathlib; from plylab.store.embedded import EmbeddedServer; "
+        "import sys, pathlib; from plylab.store.server.embedded import EmbeddedServer; "
         f"EmbeddedServer(pathlib.Path(sys.argv[1])).start({settings!r})"
     )
     command = [sys.executable, "-c", start, rig.postgres.folder.parent]

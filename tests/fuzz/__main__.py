@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from plylab.store.embedded import EmbeddedServer
+from plylab.store.server.embedded import EmbeddedServer
 from tests.fuzz.api import check_api
 from tests.fuzz.growth import superlinear
 from tests.fuzz.targets import TARGETS

@@ -19,8 +19,8 @@ from plylab.core.read_candidates import read_candidates
 from plylab.core.read_move import read_choice
 from plylab.core.read_notes import read_lessons, read_plan
 from plylab.core.rejection import Rejection
-from plylab.lab.uci.commands import BadPosition, Go, Position, parse
-from plylab.results.pgn_import.games import Skipped, importable_games
+from plylab.exchange.pgn_import.games import Skipped, importable_games
+from plylab.uci.commands import BadPosition, Go, Position, parse
 from tests.support.chess_files import played
 
 TESTS = Path(__file__).parents[1]

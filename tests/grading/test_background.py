@@ -9,8 +9,9 @@ import pytest
 from plylab.grading import background
 from plylab.grading.grader import Grader
 from plylab.grading.spec import GradingSpec
-from plylab.store import grading_work, leases
-from plylab.store.evaluations import Turnstile
+from plylab.store.learning import grading_work
+from plylab.store.learning.evaluations import Turnstile
+from plylab.store.server import leases
 from tests.support import rows
 from tests.support.engines import WatchedStockfish
 

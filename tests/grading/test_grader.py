@@ -5,7 +5,7 @@ import pytest
 
 from plylab.grading.grader import open_grader
 from plylab.grading.spec import GradingSpec
-from plylab.store.grades import agent_quality
+from plylab.store.learning.grades import agent_quality
 from tests.support import rows
 
 SCHOLAR = "e4:opening e5:opening Bc4 Nc6 Qh5 Nf6 Qxf7#"
@@ -19,7 +19,9 @@ async def grader(pool, stockfish):
 
 async def propose(pool, game, ply, agent, *ucis):
     verify = {"station": "verify", "output": {"candidates": [{"uci": uci} for uci in ucis]}}
-    await rows.add_turn(pool, game, ply, agent, stations=[{"station": "plan", "output": {}}, verify])
+    await rows.add_turn(
+        pool, game, ply, agent, stations=[{"station": "plan", "output": {}}, verify]
+    )
 
 
 async def test_a_game_is_graded_stored_and_summed_up(pool, players, grader):

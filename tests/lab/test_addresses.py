@@ -8,13 +8,13 @@ import pytest
 from plylab.core import secrets
 from plylab.core.errors import BadInput
 from plylab.core.home import home_folder
+from plylab.experiment.file import read_experiment
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab import calibration
-from plylab.lab.experiment_file import read_experiment
 from plylab.lab.replay.experiment import replay
-from plylab.lab.spec import ExperimentSpec
 from plylab.lab.submit import submit
-from plylab.store.migrate import migrate
-from plylab.store.provenance import record_version
+from plylab.store.play.provenance import record_version
+from plylab.store.server.migrate import migrate
 from tests.support import leaks
 from tests.support.lab import agent, experiment, write_toml
 from tests.support.provider_server import default_script

@@ -6,9 +6,9 @@ from rich.console import Console
 
 from plylab.analysis.ladder import shipped_ladder
 from plylab.core.errors import BadInput
+from plylab.experiment.calibration_rungs import FIRST_SPREAD
 from plylab.lab import calibration
 from plylab.lab.calibration import Request, find_subject, submit_calibration
-from plylab.lab.calibration_rungs import FIRST_SPREAD
 from plylab.results.calibration import load_calibrations
 from plylab.results.terminal.calibration import describe_drift, render_calibrations
 from tests.support.lab import agent, experiment
@@ -53,8 +53,10 @@ async def test_a_learner_plays_frozen_and_what_it_learns_later_is_a_change(lab, 
     for _ in range(2):
         await lab.work(await start(lab, **keys, budget_usd=5))
     assert await lab.pool.fetchval("SELECT count(*) FROM chess.lessons") == lessons > 0
-    await lab.pool.execute("UPDATE chess.generations SET prompts = replace(prompts::text, 'win', 'draw')::jsonb "
-        "WHERE id = 1")
+    await lab.pool.execute(
+        "UPDATE chess.generations SET prompts = replace(prompts::text, 'win', 'draw')::jsonb "
+        "WHERE id = 1"
+    )
     await lab.pool.execute(
         "INSERT INTO chess.lessons (slice_id, about, text, opponent) "
         "SELECT id, 'opponent', 'New.', 'b' FROM chess.slices WHERE name = 'pilot/a'"

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from plylab.lab import worker
-from plylab.store import transcripts, workers
-from plylab.store.chores import Failures
-from plylab.store.sums import read_sums, sum_up_what_can_be
+from plylab.store.play import transcripts, workers
+from plylab.store.queries.sums import read_sums, sum_up_what_can_be
+from plylab.store.server.chores import Failures
 from tests.support.lab import agent, experiment, write_toml
 
 MOVERS = agent("a", model="sim/novice"), agent("z", "random")

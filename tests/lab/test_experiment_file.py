@@ -3,8 +3,8 @@ import codecs
 import pytest
 
 from plylab.core.errors import BadInput
-from plylab.lab.experiment_file import packaged_experiments, read_experiment
-from plylab.lab.spec import ExperimentSpec
+from plylab.experiment.file import packaged_experiments, read_experiment
+from plylab.experiment.spec import ExperimentSpec
 
 CLEAN = """\
 name = "café"

@@ -8,11 +8,11 @@ import pytest
 from plylab.core.errors import BadInput
 from plylab.engine.fingerprint import fingerprint
 from plylab.engine.pool import EngineFailed, EnginePool
+from plylab.experiment.file import ExperimentFile
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.demo import submit_demo
-from plylab.lab.experiment_file import ExperimentFile
-from plylab.lab.spec import ExperimentSpec
 from plylab.lab.submit import submit
-from plylab.store.experiments import load_experiment
+from plylab.store.play.experiments import load_experiment
 from tests.support.lab import agent, experiment, write_toml
 
 BOT = """\

@@ -7,7 +7,7 @@ import pytest
 from plylab.lab.timekeeper import keep_time
 from plylab.llm.identity import are_one_model
 from plylab.results.findings import load_findings
-from plylab.store import control
+from plylab.store.play import control
 from tests.support.lab import agent, experiment, station_of
 from tests.support.provider_server import CutOff, Edited, Refusal, Status, default_script, in_turn
 from tests.support.reply_faults import CUT_OFF, NO_ANSWER

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from plylab.core.errors import ClaimLost
 from plylab.core.events import Event
 from plylab.core.rules import ending
-from plylab.store.games import claim_game
-from plylab.store.journal import Entry, Journal, MoveRow
+from plylab.store.play.games import claim_game
+from plylab.store.play.journal import Entry, Journal, MoveRow
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import Status
 

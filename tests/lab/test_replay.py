@@ -5,7 +5,7 @@ import json
 import pytest
 
 from plylab.lab.replay.experiment import replay
-from plylab.store.provenance import record_version
+from plylab.store.play.provenance import record_version
 from plylab.tools.toolbox import Tools
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import CutOff, Status, default_script

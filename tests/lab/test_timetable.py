@@ -9,13 +9,13 @@ import pytest
 from aiohttp import web
 
 from plylab.analysis.ladder import shipped_ladder
+from plylab.experiment.timetable_spec import next_time
 from plylab.lab import calibration
 from plylab.lab.stopping import Stop
 from plylab.lab.timekeeper import keep_time
-from plylab.lab.timetable_spec import next_time
 from plylab.lab.worker import start_worker
 from plylab.results.status import load_status
-from plylab.store import control
+from plylab.store.play import control
 from tests.lab.test_calibration import decide
 from tests.support.lab import agent, experiment
 from tests.support.provider_server import Status, default_script
@@ -238,7 +238,7 @@ async def test_an_end_that_its_worker_never_announced_is_announced_by_another(la
     env, heard = webhook
     experiment_id = await lab.submit(experiment(None, *MOVERS))
     async with start_worker(lab.pool, os.environ, Stop()) as dying:
-        await dying.take_shift(experiment_id)
+        await dying.run_loop(experiment_id)
     assert not await lab.pool.fetch("SELECT FROM chess.notices")
 
     async with lab.working(env):

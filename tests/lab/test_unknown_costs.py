@@ -11,8 +11,8 @@ from plylab.llm.choice import Settings, choose
 from plylab.llm.metering import Meter, ProviderLimits
 from plylab.llm.model import Request
 from plylab.llm.retries import Patience
-from tests.support.fake_claude import FakeClaude
 from plylab.llm.tool_calls import Tool
+from tests.support.fake_claude import FakeClaude
 from tests.support.lab import agent, experiment, station_of
 from tests.support.provider_server import CutOff, Edited, Status, default_script
 from tests.support.reply_faults import claiming
@@ -100,7 +100,13 @@ def test_a_stored_reply_is_found_only_by_its_whole_request():
 
     meter = Meter(choose("sim/club", Settings(), {}, {}), None, Patience(0, 0), ProviderLimits())
     plain = Request("system", "user", 100)
-    changes = {"system": "s", "user": "u", "seed": 1, "schema": {}, "tools": {"book": Tool("Reads.")}}
+    changes = {
+        "system": "s",
+        "user": "u",
+        "seed": 1,
+        "schema": {},
+        "tools": {"book": Tool("Reads.")},
+    }
     requests = [plain, *(replace(plain, **{key: value}) for key, value in changes.items())]
 
     assert len({meter.bought(request, Keys) for request in requests}) == len(requests)

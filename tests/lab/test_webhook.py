@@ -11,8 +11,8 @@ from plylab.core.secrets import hide
 from plylab.lab import webhook
 from plylab.lab.stopping import Stop
 from plylab.lab.worker import start_worker
-from plylab.store import notices
-from plylab.store.chores import Failures
+from plylab.store.play import notices
+from plylab.store.server.chores import Failures
 from tests.support.lab import agent, experiment
 
 MOVERS = agent("a", "random"), agent("z", "random")

@@ -9,9 +9,10 @@ from itertools import pairwise
 import pytest
 
 from plylab.analysis.ladder import shipped_ladder
-from plylab.lab import calibration, shift
-from plylab.lab.calibration_rungs import FIRST_SPREAD
-from plylab.lab.experiment_file import read_experiment
+from plylab.experiment.calibration_rungs import FIRST_SPREAD
+from plylab.experiment.file import read_experiment
+from plylab.lab import calibration
+from plylab.lab import worker_loop as shift
 from plylab.lab.timekeeper import keep_time
 
 MONDAY = datetime(2027, 3, 1, tzinfo=UTC)

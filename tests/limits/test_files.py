@@ -9,7 +9,7 @@ import zipfile
 import psycopg
 import pytest
 
-from plylab.results.archive.file import FOLDER, MANIFEST
+from plylab.exchange.archive.file import FOLDER, MANIFEST
 from tests.support.capped import CAPPED, capped_python, gzip_of_a_gigabyte, zip_of_a_gigabyte
 
 AGENTS = '[[agents]]\nname = "a"\nplayer = "random"\n[[agents]]\nname = "b"\nplayer = "random"\n'
@@ -80,9 +80,9 @@ from pathlib import Path
 from plylab.book.openings import read_book
 from plylab.book.theory.files import read_notes
 from plylab.core.errors import BadInput
-from plylab.lab.experiment_file import read_experiment
+from plylab.experiment.file import read_experiment
 from plylab.memory.slice_file import read_slice_file
-from plylab.results.archive.file import open_archive
+from plylab.exchange.archive.file import open_archive
 
 def read_archive(path):
     with open_archive(path, "it") as archive:

@@ -11,8 +11,8 @@ from plylab.core.errors import BadInput
 from plylab.core.lessons import Lesson
 from plylab.lab.learning import Learning
 from plylab.lab.roster import Agent
-from plylab.store.lessons import store_debrief
-from plylab.store.slices import recall_rates
+from plylab.store.learning.lessons import store_debrief
+from plylab.store.learning.slices import recall_rates
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import Hang, default_script
 from tests.support.transcripts import stations, unpack

@@ -96,7 +96,11 @@ def test_near_duplicates_merge_and_outrank_newer_lessons_but_a_negation_stays_ap
 
     recalled = memory_of(*lessons).about_opponent("z")
 
-    assert [(x.lesson.text, x.times) for x in recalled] == [(texts[1], 2), ("Newer", 1), ("Older", 1)]
+    assert [(x.lesson.text, x.times) for x in recalled] == [
+        (texts[1], 2),
+        ("Newer", 1),
+        ("Older", 1),
+    ]
 
 
 @settings(max_examples=10)

@@ -10,7 +10,7 @@ import pytest
 from plylab.core.errors import BadInput
 from plylab.core.lessons import Lesson
 from plylab.memory.slice_file import SliceFile, content_hash, read_slice_file, written
-from plylab.store import slices
+from plylab.store.learning import slices
 from tests.support.lab import agent, experiment
 
 LESSONS = [

@@ -5,9 +5,9 @@ import chess
 import pytest
 
 from plylab.agent import describe
-from plylab.results.table_reading import table_batches
-from plylab.store.table_rows import Selection
-from plylab.store.tables import CALLS, STATIONS
+from plylab.exchange.table_reading import table_batches
+from plylab.store.exchange.table_rows import Selection
+from plylab.store.exchange.tables import CALLS, STATIONS
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.provider_server import default_script
 
@@ -154,7 +154,7 @@ async def test_viewers_hear_of_each_station_before_the_move(lab, server):
 
 
 async def test_studio_opens_the_same_graph_and_it_plays():
-    from plylab.lab.studio import graph
+    from plylab.experiment.studio import graph
 
     state = await graph.ainvoke({"fen": "6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1"})
 

@@ -1,7 +1,7 @@
 import chess
 from langgraph.checkpoint.memory import InMemorySaver
 
-from plylab.lab.studio import graph
+from plylab.experiment.studio import graph
 
 
 async def test_each_run_on_a_thread_decides_afresh():

@@ -5,7 +5,7 @@ import chess
 from plylab.agent.spec import AgentSpec
 from plylab.book.shipped import position_key
 from plylab.lab.replay.experiment import replay
-from plylab.store.theory import NoteRow, add_notes, remove_collection
+from plylab.store.learning.theory import NoteRow, add_notes, remove_collection
 from plylab.tools.theory import Library
 from plylab.tools.theory_search import find_theory
 from tests.support.lab import agent, experiment, station_of

@@ -16,7 +16,7 @@ from plylab.lab.replay.experiment import replay
 from plylab.results.findings import BookExits, load_findings
 from plylab.tools import toolbox as tools
 from plylab.tools.spec import ToolsSpec
-from plylab.tools.toolbox import Toolshed, what_is_off
+from plylab.tools.toolbox import ToolSources, what_is_off
 from tests.support.lab import agent, board_of, experiment, station_of
 from tests.support.lichess_server import TOKEN, LichessServer, Raw, evaluated, explored, probed
 from tests.support.provider_server import Status, default_script
@@ -265,7 +265,7 @@ async def test_tables_that_have_gone_pause_the_experiment(pool, tmp_path):
     with pytest.raises(BadInput, match="holds no Syzygy tables"):
         what_is_off(spec, ["tablebase"], {})
     with pytest.raises(Paused, match="holds no Syzygy tables"):
-        Toolshed(spec, pool, {}, None).tools(["tablebase"])
+        ToolSources(spec, pool, {}, None).tools(["tablebase"])
 
 
 def test_what_is_off_is_said_before_play():

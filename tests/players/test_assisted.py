@@ -10,15 +10,15 @@ from plylab.agent.tactics import captures, threats
 from plylab.core.calls import Answer
 from plylab.core.errors import BadInput
 from plylab.core.player import Turn
+from plylab.experiment.file import read_experiment
+from plylab.experiment.forecast.samples import typical_moves
 from plylab.grading.grader import open_grader
 from plylab.grading.spec import GradingSpec
-from plylab.lab.experiment_file import read_experiment
-from plylab.lab.forecast.samples import typical_moves
 from plylab.llm import sim
 from plylab.llm.model import Request
 from plylab.results.findings import load_findings
 from plylab.tools.spec import ToolsSpec
-from plylab.tools.toolbox import Toolshed
+from plylab.tools.toolbox import ToolSources
 from tests.support.lab import agent, board_of, experiment
 from tests.support.provider_server import Status, default_script
 from tests.support.runner import scripted
@@ -67,7 +67,7 @@ async def one_turn(pool, fen, reply):
 
     board = chess.Board(fen)
     grader = open_grader(pool, GradingSpec.model_validate({}), os.environ)
-    shed = Toolshed(ToolsSpec(engine_depth=2), pool, {}, grader.evaluator)
+    shed = ToolSources(ToolsSpec(engine_depth=2), pool, {}, grader.evaluator)
     tools = shed.tools([], sees_engine=True)
     player = scripted({"player": "assisted", "model": "x/m"}, answer, tries=1, tools=tools)
     try:

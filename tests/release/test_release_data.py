@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 from plylab.cli.main import _build
 from plylab.results.activity import Activity, load_activity
-from plylab.store.embedded import EmbeddedServer
-from plylab.store.pool import open_pool
-from plylab.store.results import find_experiment
+from plylab.store.queries.results import find_experiment
+from plylab.store.server.embedded import EmbeddedServer
+from plylab.store.server.pool import open_pool
 from tests.conftest import THROWAWAY
 from tests.support.cli import Cli
 from tests.support.provider_server import ProviderServer

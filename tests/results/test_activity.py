@@ -1,7 +1,7 @@
 """How often tools and memory acted."""
 
 from plylab.results.activity import Activity, load_activity
-from plylab.store.sums import sum_up
+from plylab.store.queries.sums import sum_up
 from tests.support.rows import add_agent, add_experiment, add_game, add_turn, insert
 
 

@@ -7,19 +7,19 @@ import zipfile
 import pytest
 
 from plylab.core.errors import BadInput
+from plylab.exchange.archive.file import FOLDER, MANIFEST, is_archive
+from plylab.exchange.archive.reading import import_archive
+from plylab.exchange.archive.writing import export_archive
+from plylab.exchange.pgn_import.importing import import_pgn
 from plylab.lab.replay.experiment import replay
-from plylab.results.archive.file import FOLDER, MANIFEST, is_archive
-from plylab.results.archive.reading import import_archive
-from plylab.results.archive.writing import export_archive
 from plylab.results.findings import load_findings
-from plylab.results.pgn_import.importing import import_pgn
-from plylab.store.archive import columns_of
-from plylab.store.archive_tables import COPIED, LEFT_OUT
-from plylab.store.costs import read_costs
-from plylab.store.experiments import running_experiments
-from plylab.store.pool import open_pool
-from plylab.store.provenance import record_version
-from plylab.store.tracing import deliveries
+from plylab.store.exchange.archive import columns_of
+from plylab.store.exchange.archive_tables import COPIED, LEFT_OUT
+from plylab.store.play.experiments import running_experiments
+from plylab.store.play.provenance import record_version
+from plylab.store.play.tracing import deliveries
+from plylab.store.queries.costs import read_costs
+from plylab.store.server.pool import open_pool
 from tests.evolution.test_loop import SMALL, coachable
 from tests.support.lab import agent, experiment
 from tests.support.transcripts import unpack

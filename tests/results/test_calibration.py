@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from plylab.analysis.ladder import Score
-from plylab.lab.calibration_rungs import choose_rungs
-from plylab.lab.experiment_file import read_experiment
+from plylab.experiment.calibration_rungs import choose_rungs
+from plylab.experiment.file import read_experiment
 from plylab.results.calibration import Track
 from tests.analysis.test_ladder import LADDER, play, true_rungs
 

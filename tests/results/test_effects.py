@@ -6,8 +6,8 @@ import json
 import pytest
 from rich.console import Console
 
-from plylab.lab.pairings import pairings, study_fixtures
-from plylab.lab.study import StudySpec
+from plylab.experiment.pairings import pairings, study_fixtures
+from plylab.experiment.study import StudySpec
 from plylab.reports.layout import full_report
 from plylab.reports.render.terminal import render_terminal
 from plylab.results.findings import load_findings

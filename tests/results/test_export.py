@@ -1,7 +1,7 @@
 import io
 import re
 
-from plylab.results.export import Exported, export_pgn
+from plylab.exchange.export import Exported, export_pgn
 from tests.support.rows import add_agent, add_experiment, add_game, add_turn, insert
 
 

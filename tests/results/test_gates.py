@@ -3,7 +3,7 @@ import io
 import chess.pgn
 import pytest
 
-from plylab.results.export import Exported, export_pgn
+from plylab.exchange.export import Exported, export_pgn
 from plylab.results.report import load_report
 from tests.support import rows
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from plylab.analysis.small_samples import Clusters
 from plylab.results.measures import measure
-from plylab.store.sums import Sum
+from plylab.store.queries.sums import Sum
 
 
 def test_two_unlike_games_give_the_whole_possible_range_and_no_more():

@@ -6,9 +6,9 @@ import pytest
 
 import plylab
 from plylab.core.errors import BadInput
-from plylab.store import table_rows
-from plylab.store.embedded import EmbeddedServer
-from plylab.store.tables import EXPERIMENTS, TABLES
+from plylab.store.exchange import table_rows
+from plylab.store.exchange.tables import EXPERIMENTS, TABLES
+from plylab.store.server.embedded import EmbeddedServer
 from tests.support import rows
 
 DTYPES = {"integer": "Int64", "float": "float64", "boolean": "boolean", "text": "string"}

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from plylab.core.pgn.reader import read_games
 from plylab.core.rules import Termination
-from plylab.results.pgn import game_pgn
-from plylab.results.pgn_import.games import importable_games
+from plylab.exchange.pgn import game_pgn
+from plylab.exchange.pgn_import.games import importable_games
 from plylab.results.text import printable
-from plylab.store.export import Side, StoredGame
+from plylab.store.exchange.export import Side, StoredGame
 from tests.support.rows import STARTED_AT
 
 FORFEIT = StoredGame(

@@ -5,8 +5,8 @@ from dataclasses import fields
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from plylab.exchange.prompt_files import prompts_json, prompts_toml
 from plylab.results.lineage import Generation
-from plylab.results.prompt_files import prompts_json, prompts_toml
 
 
 @given(st.text() | st.text("\"'\\\n\r\t u\x7f\x1b\x9b#"))

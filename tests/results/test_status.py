@@ -10,8 +10,8 @@ from rich.console import Console
 
 from plylab.results.status import load_status
 from plylab.results.terminal.status import render_status
-from plylab.store import experiments, games, workers
-from plylab.store.queue import Pace, Queue
+from plylab.store.play import experiments, games, workers
+from plylab.store.play.queue import Pace, Queue
 from tests.support import rows
 from tests.support.lab import agent, experiment
 

@@ -6,10 +6,11 @@ import psycopg
 import pytest
 
 from plylab.core.errors import BadInput
-from plylab.store import migrate, workers
-from plylab.store.backup import back_up, restore
-from plylab.store.embedded import EmbeddedServer
-from plylab.store.pool import open_pool
+from plylab.store.play import workers
+from plylab.store.server import migrate
+from plylab.store.server.backup import back_up, restore
+from plylab.store.server.embedded import EmbeddedServer
+from plylab.store.server.pool import open_pool
 
 ADD = "INSERT INTO chess.experiments (name, spec) VALUES (%s, '{}')"
 

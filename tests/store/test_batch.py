@@ -2,7 +2,7 @@ import asyncio
 
 import asyncpg
 
-from plylab.store.batch import Batcher
+from plylab.store.server.batch import Batcher
 
 
 async def test_writes_share_a_statement_and_a_bad_one_fails_alone(pool):

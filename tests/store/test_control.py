@@ -2,13 +2,13 @@
 
 import pytest
 
+from plylab.arena.opening import open_arena
 from plylab.core.errors import BadInput
-from plylab.lab.arena import open_venue
 from plylab.reports.layout import full_report
 from plylab.reports.render.terminal import render_terminal
 from plylab.results.findings import load_findings
 from plylab.results.status import load_status
-from plylab.store import arena, control, experiments, games
+from plylab.store.play import arena, control, experiments, games
 from tests.support import rows
 from tests.support.lab import agent, experiment, write_toml
 
@@ -93,7 +93,7 @@ async def test_a_stop_ends_evolution_and_fences_the_gates_games(pool):
 
 async def test_an_arena_with_no_game_in_play_can_be_paused_and_resumed_but_not_stopped(lab, pool):
     file = write_toml(lab.folder / "arena.toml", pilot(arena={"stockfish": False}))
-    arena_id = (await open_venue(pool, str(file), {})).experiment_id
+    arena_id = (await open_arena(pool, str(file), {})).experiment_id
 
     assert await control.pause(pool, arena_id) == ["pilot (arena)"]
     assert await arena.pause_reason(pool, arena_id) == control.BY_HAND

@@ -11,12 +11,12 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from plylab.core.errors import BadInput, PlylabError
-from plylab.store import embedded_programs
-from plylab.store.embedded import EmbeddedServer
+from plylab.store.server import embedded_programs
+from plylab.store.server.embedded import EmbeddedServer
 
 AWKWARD = 'it\'s a "home" $HOME `x` %s, é棋/' + "/".join(["long" * 20] * 4)
 START = (
-    "import sys, pathlib; from plylab.store.embedded import EmbeddedServer; "
+    "import sys, pathlib; from plylab.store.server.embedded import EmbeddedServer; "
     "print(EmbeddedServer(pathlib.Path(sys.argv[1])).start())"
 )
 

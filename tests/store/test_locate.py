@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from psycopg.conninfo import conninfo_to_dict
 
 from plylab.core.errors import BadInput, PlylabError
-from plylab.store import locate
-from plylab.store.external import portable_url, read_options
+from plylab.store.server import locate
+from plylab.store.server.external import portable_url, read_options
 
 
 def ready(url):

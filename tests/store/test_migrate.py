@@ -4,7 +4,7 @@ import psycopg
 import pytest
 
 from plylab.core.errors import BadInput
-from plylab.store.migrate import migrate
+from plylab.store.server.migrate import migrate
 
 
 @pytest.fixture

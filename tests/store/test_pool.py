@@ -3,7 +3,7 @@
 import pytest
 
 from plylab.core.errors import Paused
-from plylab.store.pool import is_outage, open_pool
+from plylab.store.server.pool import is_outage, open_pool
 
 
 async def test_a_missing_server_is_an_outage_and_a_missing_file_is_not(tmp_path):

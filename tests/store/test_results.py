@@ -1,7 +1,7 @@
 import pytest
 
 from plylab.core.errors import BadInput
-from plylab.store.results import find_experiment, snapshot
+from plylab.store.queries.results import find_experiment, snapshot
 from tests.support.rows import add_experiment
 
 

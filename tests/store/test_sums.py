@@ -9,18 +9,18 @@ from decimal import Decimal
 import pytest
 
 from plylab.analysis.small_samples import Clusters
+from plylab.exchange.archive.reading import import_archive
+from plylab.exchange.archive.writing import export_archive
+from plylab.exchange.pgn_import.importing import import_pgn
 from plylab.grading.grader import open_grader
 from plylab.grading.spec import GradingSpec
-from plylab.results.archive.reading import import_archive
-from plylab.results.archive.writing import export_archive
 from plylab.results.findings import load_findings
-from plylab.results.pgn_import.importing import import_pgn
-from plylab.store import sums
-from plylab.store.costs import read_costs
-from plylab.store.findings import read_usage
-from plylab.store.results import find_experiment
-from plylab.store.stamps import read_stamp
-from plylab.store.sums import read_sums, sum_up
+from plylab.store.queries import sums
+from plylab.store.queries.costs import read_costs
+from plylab.store.queries.findings import read_usage
+from plylab.store.queries.results import find_experiment
+from plylab.store.queries.stamps import read_stamp
+from plylab.store.queries.sums import read_sums, sum_up
 from tests.support.lab import agent
 from tests.support.lab import experiment as experiment_file
 from tests.support.rows import add_agent, add_call, add_experiment, add_game, add_turn

@@ -4,10 +4,12 @@ import asyncio
 
 import pytest
 
-from plylab.results.table_reading import table_batches
-from plylab.store import game_detail, pruning, transcripts
-from plylab.store.table_rows import Selection
-from plylab.store.tables import CALLS, STATIONS
+from plylab.exchange.table_reading import table_batches
+from plylab.store.exchange.table_rows import Selection
+from plylab.store.exchange.tables import CALLS, STATIONS
+from plylab.store.play import transcripts
+from plylab.store.queries import game_detail
+from plylab.store.server import pruning
 from tests.support.lab import agent, experiment
 from tests.support.provider_server import default_script
 from tests.support.transcripts import unpack

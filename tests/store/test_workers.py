@@ -1,4 +1,4 @@
-from plylab.store.workers import clear_up_after_the_dead, enlisted
+from plylab.store.play.workers import clear_up_after_the_dead, enlisted
 
 CUT_LOCK_CONNECTION = """
 SELECT pg_terminate_backend(pid, 5000) FROM pg_locks

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import httpx
 
+from plylab.arena.opening import open_arena, play_arena
 from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.server import serving
-from plylab.lab.arena import open_venue, play_arena
 from plylab.lab.stopping import Stop
-from plylab.store.pool import open_pool
+from plylab.store.server.pool import open_pool
 
 FILE = """
 name = "{name}"
@@ -37,7 +37,7 @@ MANY_GAMES = "new_games_per_minute = 1000\nreads_per_minute = 100000\nstops_per_
 @dataclass
 class Visitor:
     client: httpx.AsyncClient
-    venue: object
+    setup: object
 
     async def ask(self, white="human", black="small", **options):
         return await self.client.post("api/games", json={"white": white, "black": black, **options})
@@ -70,15 +70,15 @@ async def visiting(url, folder, arena=MANY_GAMES, more="", *, name="arena", work
     file.write_text(FILE.format(name=name, arena=arena, more=more))
     async with AsyncExitStack() as stack:
         pool = await stack.enter_async_context(open_pool(url, worker=True))
-        venue = await open_venue(pool, str(file), os.environ)
-        site = serving(url, "127.0.0.1", 0, arena=Arena(venue, os.environ))
+        setup = await open_arena(pool, str(file), os.environ)
+        site = serving(url, "127.0.0.1", 0, arena=Arena(setup, os.environ))
         address = await stack.enter_async_context(site)
         client = httpx.AsyncClient(base_url=address, timeout=60, verify=False)
         await stack.enter_async_context(client)
         stop = Stop()
-        playing = worker and asyncio.create_task(play_arena(pool, venue, os.environ, stop))
+        playing = worker and asyncio.create_task(play_arena(pool, setup, os.environ, stop))
         try:
-            yield Visitor(client, venue)
+            yield Visitor(client, setup)
         finally:
             stop.request(0)
             if playing:

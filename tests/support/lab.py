@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 
 import chess
 
-from plylab.lab.experiment_file import ExperimentFile
-from plylab.lab.spec import ExperimentSpec
+from plylab.experiment.file import ExperimentFile
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.stopping import Stop
 from plylab.lab.submit import submit
 from plylab.lab.worker import start_worker
 from plylab.results.report import load_report
-from plylab.store import experiments
+from plylab.store.play import experiments
 
 
 def agent(name, player="guarded", **keys):

@@ -8,7 +8,7 @@ import httpx
 import zstandard
 
 from plylab.dashboard.server import serving
-from plylab.results.archive.writing import export_archive
+from plylab.exchange.archive.writing import export_archive
 
 
 async def tables(pool):

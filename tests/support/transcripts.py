@@ -1,6 +1,6 @@
 """For tests that read or alter texts in SQL, which a finished game keeps packed."""
 
-from plylab.store.transcripts import Transcripts
+from plylab.store.play.transcripts import Transcripts
 
 
 async def unpack(pool):

@@ -26,7 +26,7 @@ from plylab.core.lessons import Lesson
 from plylab.core.player import Audience, Decision, Forfeit, MoveSource, NoAudience, Turn
 from plylab.core.quoting import one_line
 from plylab.core.seeds import derive_seed
-from plylab.llm.voice import Question
+from plylab.llm.client import Question
 from plylab.memory.catalogue import Catalogue
 from plylab.memory.placebo import placebo_for
 from plylab.memory.slice import Recall, Slice

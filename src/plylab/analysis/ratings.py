@@ -87,7 +87,9 @@ class Ratings:
             return elo
         values = [self.contrast(run).value for run in runs]
         margin = t_point(len(runs) - 1, alpha) * stdev(values) / len(runs) ** 0.5
-        return Interval(elo.value, min(elo.low, elo.value - margin), max(elo.high, elo.value + margin))
+        return Interval(
+            elo.value, min(elo.low, elo.value - margin), max(elo.high, elo.value + margin)
+        )
 
     def above_mean(self) -> dict[str, Interval]:
         """Each rated player's difference from the mean of their own group."""

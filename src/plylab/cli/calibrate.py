@@ -13,7 +13,7 @@ from plylab.core.errors import BadInput
 if TYPE_CHECKING:
     from plylab.lab.calibration import Request
     from plylab.results.calibration import Calibration
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 
 def command(
@@ -42,7 +42,7 @@ def command(
     import asyncio
 
     from plylab.cli.console import show_notices
-    from plylab.store.locate import database_url
+    from plylab.store.server.locate import database_url
 
     show_notices()
     if history:
@@ -63,7 +63,7 @@ async def _calibrate(url: str, name: str, request: "Request", as_json: bool) -> 
     from plylab.cli.signals import stop_on_signals
     from plylab.lab.calibration import find_subject, submit_calibration
     from plylab.results.calibration import load_calibrations
-    from plylab.store.pool import open_pool
+    from plylab.store.server.pool import open_pool
 
     stop = stop_on_signals()
     async with open_pool(url, worker=True) as pool:

@@ -7,7 +7,7 @@ from plylab.cli.database import on_experiment
 from plylab.cli.output import say
 
 if TYPE_CHECKING:
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ def apply(
     name: str, order: Callable[["Pool", int], Awaitable[Sequence[T]]]
 ) -> tuple[Sequence[T], bool]:
     """What the order did to the named experiment, and whether any worker is alive."""
-    from plylab.store.status import live_workers
+    from plylab.store.queries.status import live_workers
 
     async def give(pool: "Pool", experiment_id: int) -> tuple[Sequence[T], bool]:
         return await order(pool, experiment_id), bool(await live_workers(pool))

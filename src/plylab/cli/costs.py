@@ -14,7 +14,7 @@ from plylab.core.errors import BadInput, PlylabError
 if TYPE_CHECKING:
     from asyncpg import Record
 
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 _SPLITS = ("agent", "model", "station")
 
@@ -64,9 +64,9 @@ def command(
 async def _load(
     pool: "Pool", name: str | None, reconcile: bool
 ) -> tuple[list["Record"], list["Record"]]:
-    from plylab.store.costs import read_costs
-    from plylab.store.results import find_experiment
-    from plylab.store.tracing import deliveries
+    from plylab.store.play.tracing import deliveries
+    from plylab.store.queries.costs import read_costs
+    from plylab.store.queries.results import find_experiment
 
     experiment_id = None if name is None else await find_experiment(pool, name)
     rows = await read_costs(pool, experiment_id, None)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 T = TypeVar("T")
 
@@ -14,8 +14,8 @@ def in_database(work: Callable[["Pool"], Awaitable[T]]) -> T:
     """Do the work on one connection, starting the embedded server if need be."""
     import asyncio
 
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
+    from plylab.store.server.locate import database_url
+    from plylab.store.server.pool import open_pool
 
     async def connected(url: str) -> T:
         async with open_pool(url, size=1) as pool:
@@ -26,7 +26,7 @@ def in_database(work: Callable[["Pool"], Awaitable[T]]) -> T:
 
 def on_experiment(name: str, work: Callable[["Pool", int], Awaitable[T]]) -> T:
     """As `in_database`, and the work is given the id of the experiment with this name."""
-    from plylab.store.results import find_experiment
+    from plylab.store.queries.results import find_experiment
 
     async def named(pool: "Pool") -> T:
         return await work(pool, await find_experiment(pool, name))

@@ -12,7 +12,7 @@ from plylab.core.errors import BadInput
 from plylab.results.text import counted, printable
 
 if TYPE_CHECKING:
-    from plylab.store.embedded import EmbeddedServer
+    from plylab.store.server.embedded import EmbeddedServer
 
 command = typer.Typer(help="Inspect, stop, back up or restore the database.", no_args_is_help=True)
 
@@ -21,8 +21,8 @@ command = typer.Typer(help="Inspect, stop, back up or restore the database.", no
 def status() -> None:
     """Say which database is in use and whether it is running. Starts nothing."""
     from plylab.core.home import home_folder
-    from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import describe, is_external
+    from plylab.store.server.embedded import EmbeddedServer
+    from plylab.store.server.locate import describe, is_external
 
     home = home_folder(os.environ)
     if is_external(os.environ) or EmbeddedServer(home).running():
@@ -34,7 +34,7 @@ def status() -> None:
 @command.command()
 def url() -> None:
     """Print the database's URL, for psql and other clients. Starts it if need be."""
-    from plylab.store.locate import database_url
+    from plylab.store.server.locate import database_url
 
     print(database_url(os.environ))
 
@@ -43,8 +43,8 @@ def url() -> None:
 def stop() -> None:
     """Stop the embedded server. Running workers wait until the next command starts it again."""
     from plylab.core.home import home_folder
-    from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import is_external
+    from plylab.store.server.embedded import EmbeddedServer
+    from plylab.store.server.locate import is_external
 
     stopped = EmbeddedServer(home_folder(os.environ)).stop()
     print("Stopped the embedded server." if stopped else "The embedded server is not running.")
@@ -60,7 +60,7 @@ def backup(
     ] = Path(),
 ) -> None:
     """Write the embedded database to one file, and print its name. Workers may play on."""
-    from plylab.store.backup import back_up
+    from plylab.store.server.backup import back_up
 
     if os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises where it may not look)
         file /= f"plylab-{datetime.now(UTC):%Y%m%d-%H%M%S}.dump"
@@ -76,7 +76,7 @@ def restore(
     ] = False,
 ) -> None:
     """Make a backup the embedded database. Stop all workers first."""
-    from plylab.store import backup
+    from plylab.store.server import backup
 
     count = backup.restore(_embedded("pg_restore"), file, replace)
     print(f"Restored {counted(count, 'experiment')}.")
@@ -85,8 +85,8 @@ def restore(
 
 def _embedded(instead: str) -> "EmbeddedServer":
     from plylab.core.home import home_folder
-    from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import is_external
+    from plylab.store.server.embedded import EmbeddedServer
+    from plylab.store.server.locate import is_external
 
     if is_external(os.environ):
         raise BadInput(

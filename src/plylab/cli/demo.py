@@ -28,8 +28,8 @@ def command(
     from plylab.core.errors import BadInput
     from plylab.dashboard.server import serving
     from plylab.lab.demo import submit_demo
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
+    from plylab.store.server.locate import database_url
+    from plylab.store.server.pool import open_pool
 
     async def demo(url: str) -> None:
         stop = stop_on_signals()

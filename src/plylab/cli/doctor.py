@@ -40,7 +40,7 @@ def _examine(env: Mapping[str, str]) -> Iterator[Finding]:
 
 
 def _database(env: Mapping[str, str]) -> Finding:
-    from plylab.store.locate import database_url, describe
+    from plylab.store.server.locate import database_url, describe
 
     try:
         database_url(env)

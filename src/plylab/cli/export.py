@@ -15,8 +15,8 @@ from plylab.cli.output import destination
 from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from plylab.store.pool import Pool
-    from plylab.store.table_rows import Selection, Table
+    from plylab.store.exchange.table_rows import Selection, Table
+    from plylab.store.server.pool import Pool
 
 
 class Format(StrEnum):
@@ -62,8 +62,8 @@ def command(
 ) -> None:
     """Write an experiment's finished games, another of its tables, or an archive of it all."""
 
-    from plylab.store.locate import database_url
-    from plylab.store.table_rows import Selection
+    from plylab.store.exchange.table_rows import Selection
+    from plylab.store.server.locate import database_url
 
     endings = {f".{each}": each for each in Format}
     endings |= dict.fromkeys((".zip", ".plylab"), Format.ARCHIVE)
@@ -82,7 +82,7 @@ def command(
 
 def _checked_table(name: str, form: Format, selection: "Selection", plain: bool) -> "Table":
     """Refuses an option that would have no effect."""
-    from plylab.store.tables import GAMES, TABLES
+    from plylab.store.exchange.tables import GAMES, TABLES
 
     table = TABLES.get(name.strip().lower().replace("-", "_"))
     if table is None:
@@ -111,9 +111,9 @@ def _checked_table(name: str, form: Format, selection: "Selection", plain: bool)
 def _export_table(
     url: str, name: str, output: Path | None, selection: "Selection", table: "Table", form: Format
 ) -> None:
-    from plylab.results.export_tables import write_table
-    from plylab.results.table_reading import experiment_named, load, table_batches
-    from plylab.store.export import count_unfinished
+    from plylab.exchange.export_tables import write_table
+    from plylab.exchange.table_reading import experiment_named, load, table_batches
+    from plylab.store.exchange.export import count_unfinished
 
     experiment_id = experiment_named(url, name)
     with destination(output) as out:
@@ -136,7 +136,7 @@ async def _export_pgn(
     selection: "Selection",
     plain: bool,
 ) -> None:
-    from plylab.results.export import export_pgn
+    from plylab.exchange.export import export_pgn
 
     with destination(output) as out:
         exported = await export_pgn(
@@ -156,7 +156,7 @@ async def _export_pgn(
 
 
 async def _export_archive(pool: "Pool", experiment_id: int, output: Path | None) -> None:
-    from plylab.results.archive.writing import export_archive
+    from plylab.exchange.archive.writing import export_archive
 
     with destination(output) as out:
         if out.isatty():

@@ -12,7 +12,7 @@ from plylab.cli.options import NameArgument
 from plylab.core.errors import BadInput, PlylabError
 
 if TYPE_CHECKING:
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 
 def command(
@@ -57,10 +57,10 @@ async def _grade(pool: "Pool", experiment_id: int, path: str, given: dict[str, i
     from plylab.engine.pool import EngineFailed
     from plylab.grading.grader import Grader
     from plylab.grading.spec import GradingSpec
-    from plylab.store.chores import Failures
-    from plylab.store.evaluations import Turnstile
-    from plylab.store.grading_work import backlog, grading_settings
-    from plylab.store.sums import sum_up_what_can_be
+    from plylab.store.learning.evaluations import Turnstile
+    from plylab.store.learning.grading_work import backlog, grading_settings
+    from plylab.store.queries.sums import sum_up_what_can_be
+    from plylab.store.server.chores import Failures
 
     if task := asyncio.current_task():
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)

@@ -14,10 +14,10 @@ from plylab.grading.backlog import work_off
 from plylab.grading.grader import Grader, open_grader
 from plylab.grading.spec import GradingSpec
 from plylab.lab.stopping import Stop, unless
-from plylab.store.chores import Failures
-from plylab.store.grading_work import backlog, grading_settings
-from plylab.store.pool import Pool
-from plylab.store.sums import sum_up_what_can_be
+from plylab.store.learning.grading_work import backlog, grading_settings
+from plylab.store.queries.sums import sum_up_what_can_be
+from plylab.store.server.chores import Failures
+from plylab.store.server.pool import Pool
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from plylab.cli.main import INTERRUPTED
 from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 
 def command(
@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Store and rate the games of a PGN file that are not there yet, or store an archive."""
 
-    from plylab.results.archive.file import is_archive
+    from plylab.exchange.archive.file import is_archive
 
     if grade:
         _require_stockfish()
@@ -81,7 +81,7 @@ def _require_stockfish() -> None:
 
 def _readable_twice(file: str, label: str, stack: ExitStack) -> Path:
     from plylab.book.files import spooled
-    from plylab.results.pgn_import.importing import MAX_BYTES
+    from plylab.exchange.pgn_import.importing import MAX_BYTES
 
     path = Path(file)
     if file == "-":
@@ -97,7 +97,7 @@ def _readable_twice(file: str, label: str, stack: ExitStack) -> Path:
 
 async def _import(path: Path, label: str, name: str, encoding: str | None, pool: "Pool") -> None:
     from plylab.cli.console import stderr
-    from plylab.results.pgn_import.importing import NothingToImport, import_pgn
+    from plylab.exchange.pgn_import.importing import NothingToImport, import_pgn
 
     try:
         with stderr().status("Reading") as status:
@@ -120,7 +120,7 @@ async def _import_archive(path: Path, label: str, name: str | None, pool: "Pool"
     import shlex
 
     from plylab.cli.console import stderr
-    from plylab.results.archive.reading import import_archive
+    from plylab.exchange.archive.reading import import_archive
     from plylab.results.text import counted
 
     with stderr().status("Reading"):

@@ -23,8 +23,8 @@ def command(
     via: ViaOption = None,
 ) -> None:
     """Copy a packaged experiment, for editing."""
-    from plylab.lab.experiment_file import packaged_experiments
-    from plylab.lab.overrides import edit_packaged
+    from plylab.experiment.file import packaged_experiments
+    from plylab.experiment.overrides import edit_packaged
 
     texts = {known: path.read_text("utf-8") for known, path in packaged_experiments().items()}
     if name is None:

@@ -13,7 +13,7 @@ from plylab.results.text import counted
 
 if TYPE_CHECKING:
     from plylab.memory.slice_file import SliceFile
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 command = typer.Typer(help="Read, freeze, export and import agents' lessons.", no_args_is_help=True)
 
@@ -23,7 +23,7 @@ Name = Annotated[str, typer.Argument(help="The slice, such as EXPERIMENT/AGENT."
 @command.command("list")
 def list_() -> None:
     """Name every slice, with its size."""
-    from plylab.store.slices import list_slices
+    from plylab.store.learning.slices import list_slices
 
     found = in_database(list_slices)
     lines = [_described(x.name, x.lessons, x.frozen, x.simulated) for x in found]
@@ -51,7 +51,7 @@ def show(
 @command.command()
 def freeze(name: Name) -> None:
     """Close a slice to new lessons, for good, and print its hash."""
-    from plylab.store import slices
+    from plylab.store.learning import slices
 
     async def work(pool: "Pool") -> None:
         await slices.freeze(pool, await slices.find_slice(pool, _tidy(name)))
@@ -92,7 +92,7 @@ def import_(
 ) -> None:
     """Make a new slice from a file. Nothing is stored unless all of it is sound."""
     from plylab.memory.slice_file import content_hash, read_slice_file
-    from plylab.store.slices import add_slice
+    from plylab.store.learning.slices import add_slice
 
     asked = None if name is None else _tidy(name)
     file = read_slice_file(path)
@@ -106,7 +106,7 @@ def import_(
 
 def _load(name: str) -> "SliceFile":
     from plylab.memory.slice_file import SliceFile
-    from plylab.store.slices import find_slice, lessons_of
+    from plylab.store.learning.slices import find_slice, lessons_of
 
     async def work(pool: "Pool") -> SliceFile:
         found = await find_slice(pool, _tidy(name))

@@ -14,8 +14,8 @@ from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
     from plylab.agent.spec import AgentSpec
-    from plylab.lab.experiment_file import ExperimentFile
-    from plylab.lab.spec import ExperimentSpec
+    from plylab.experiment.file import ExperimentFile
+    from plylab.experiment.spec import ExperimentSpec
 
 
 class Via(StrEnum):
@@ -67,8 +67,8 @@ def chosen_experiment(
     file: str | Mapping[str, Any], budget: float | None, via: Via | None
 ) -> "ExperimentFile":
     """The file with the options applied. If neither gives a budget, a stored one is kept."""
-    from plylab.lab.experiment_file import read_experiment
-    from plylab.store.results import stored_budget
+    from plylab.experiment.file import read_experiment
+    from plylab.store.queries.results import stored_budget
 
     return read_experiment(
         file,

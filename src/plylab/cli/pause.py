@@ -7,7 +7,7 @@ from plylab.cli.output import say
 
 def command(name: NameArgument) -> None:
     """Halt an experiment now, on every worker. Nothing is lost."""
-    from plylab.store import control
+    from plylab.store.play import control
 
     paused, _ = apply(name, control.pause)
     for each in paused:

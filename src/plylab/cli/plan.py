@@ -9,18 +9,18 @@ from plylab.cli.options import BudgetOption, ExperimentArgument, JsonOption, Via
 from plylab.cli.output import show, show_json
 
 if TYPE_CHECKING:
-    from plylab.lab.forecast.forecast import History
-    from plylab.lab.spec import ExperimentSpec
-    from plylab.store.pool import Pool
+    from plylab.experiment.forecast.forecast import History
+    from plylab.experiment.spec import ExperimentSpec
+    from plylab.store.server.pool import Pool
 
 
 def _as_stored(spec: "ExperimentSpec") -> tuple["ExperimentSpec", "History"]:
     """The experiment with the design that it has if it is stored, and what has been played."""
     from plylab.core.home import home_folder
-    from plylab.lab.forecast.forecast import History, load_history
-    from plylab.store.embedded import EmbeddedServer
-    from plylab.store.experiments import stored_spec
-    from plylab.store.locate import is_external
+    from plylab.experiment.forecast.forecast import History, load_history
+    from plylab.store.play.experiments import stored_spec
+    from plylab.store.server.embedded import EmbeddedServer
+    from plylab.store.server.locate import is_external
 
     # No database is created just to find it empty.
     if not is_external(os.environ) and not EmbeddedServer(home_folder(os.environ)).data.exists():
@@ -41,7 +41,7 @@ def command(
 ) -> None:
     """Check an experiment and forecast its games, cost, time and precision. Spends nothing."""
     from plylab.cli.console import show_notices, stderr
-    from plylab.lab.forecast.terminal import render
+    from plylab.experiment.forecast.terminal import render
     from plylab.results.text import prose
 
     show_notices()
@@ -55,12 +55,12 @@ def command(
 
 
 def planned(file: str | Mapping[str, Any], budget: float | None, via: str | None) -> dict[str, Any]:
-    from plylab.lab.experiment_file import read_experiment
-    from plylab.lab.forecast.caps import refuse_impossible_cap
-    from plylab.lab.forecast.cautions import cautions
-    from plylab.lab.forecast.document import as_document
-    from plylab.lab.forecast.forecast import forecast
-    from plylab.lab.openings import load_openings
+    from plylab.experiment.file import read_experiment
+    from plylab.experiment.forecast.caps import refuse_impossible_cap
+    from plylab.experiment.forecast.cautions import cautions
+    from plylab.experiment.forecast.document import as_document
+    from plylab.experiment.forecast.forecast import forecast
+    from plylab.experiment.openings import load_openings
 
     experiment = read_experiment(file, budget_usd=budget, via=via, require_budget=False)
     spec = experiment.spec

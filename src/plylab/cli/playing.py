@@ -10,15 +10,15 @@ from plylab.cli.main import INTERRUPTED
 from plylab.cli.output import show
 from plylab.cli.progress import showing_progress
 from plylab.core.errors import Paused
-from plylab.lab.experiment_file import ExperimentFile
+from plylab.experiment.file import ExperimentFile
 from plylab.lab.stopping import Stop
 from plylab.lab.submit import submit
 from plylab.lab.worker import start_worker
 from plylab.reports.layout import summary
 from plylab.reports.render.terminal import render_terminal
 from plylab.results.findings import Findings, load_findings
-from plylab.store.experiments import Progress
-from plylab.store.pool import Pool, open_pool
+from plylab.store.play.experiments import Progress
+from plylab.store.server.pool import Pool, open_pool
 
 
 async def run_experiment(url: str, file: ExperimentFile, stop: Stop) -> tuple[Progress, Findings]:

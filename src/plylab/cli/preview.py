@@ -11,7 +11,7 @@ from plylab.cli.output import say
 
 if TYPE_CHECKING:
     from plylab.agent.spec import AgentSpec
-    from plylab.lab.dry import Asked
+    from plylab.experiment.dry import Asked
 
 
 def command(
@@ -25,8 +25,8 @@ def command(
     import chess
 
     from plylab.cli.console import show_notices, stderr
-    from plylab.lab.dry import preview, turn_at
-    from plylab.lab.experiment_file import read_experiment
+    from plylab.experiment.dry import preview, turn_at
+    from plylab.experiment.file import read_experiment
 
     show_notices()
     spec = read_experiment(file, require_budget=False).spec

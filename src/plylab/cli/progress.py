@@ -18,8 +18,8 @@ from plylab.reports.render.terminal import render_table
 from plylab.reports.result_tables import standings
 from plylab.results.report import Report, load_report
 from plylab.results.text import dollars, roughly
-from plylab.store.games import count_plies
-from plylab.store.pool import OUTAGES, Pool
+from plylab.store.play.games import count_plies
+from plylab.store.server.pool import OUTAGES, Pool
 
 REFRESH_S = 1
 # Without a terminal the output is a log, which gets a line at most this often.

@@ -79,8 +79,8 @@ def export(
     output: OutputOption = None,
 ) -> None:
     """Write a generation's prompts. Without -g, those that the agent plays with."""
+    from plylab.exchange.prompt_files import prompts_json, prompts_toml
     from plylab.results.lineage import in_play, numbered, only_lineage
-    from plylab.results.prompt_files import prompts_json, prompts_toml
 
     lineage = only_lineage(_load(name), agent)
     generation = in_play(lineage) if number is None else numbered(lineage, number)

@@ -8,7 +8,7 @@ from plylab.results.text import counted
 
 def command(name: NameArgument) -> None:
     """Take back the games that were lost to a provider's fault, so that they are played on."""
-    from plylab.store.control import reopen_faulted
+    from plylab.store.play.control import reopen_faulted
 
     games = on_experiment(name, reopen_faulted)
     for game in games:

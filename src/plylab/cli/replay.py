@@ -11,7 +11,7 @@ from plylab.cli.output import show, show_json
 
 if TYPE_CHECKING:
     from plylab.lab.replay.experiment import Replay
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 MISMATCHES_SHOWN = 20
 

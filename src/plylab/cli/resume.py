@@ -18,7 +18,7 @@ def command(
     ] = False,
 ) -> None:
     """Lift a pause, and try again the games that were set aside."""
-    from plylab.store import control
+    from plylab.store.play import control
 
     resumed, manned = apply(name, lambda pool, id_: control.resume(pool, id_, accept_model))
     for each in resumed:

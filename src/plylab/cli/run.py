@@ -16,7 +16,7 @@ def command(file: ExperimentArgument, budget: BudgetOption = None, via: ViaOptio
 
     from plylab.cli.playing import conclude, run_experiment
     from plylab.cli.signals import stop_on_signals
-    from plylab.store.locate import database_url
+    from plylab.store.server.locate import database_url
 
     async def run(url: str) -> None:
         conclude(*await run_experiment(url, experiment, stop_on_signals()))

@@ -31,7 +31,7 @@ def command(
     import asyncio
 
     from plylab.dashboard.server import serving
-    from plylab.store.locate import database_url
+    from plylab.store.server.locate import database_url
 
     async def serve(url: str) -> None:
         async with serving(url, host, port, base_path, public_url) as address:
@@ -39,23 +39,23 @@ def command(
             await asyncio.Event().wait()
 
     async def host_arena(url: str, file: str) -> None:
+        from plylab.arena.opening import open_arena, play_arena
         from plylab.cli.console import show_notices
         from plylab.cli.signals import stop_on_signals
+        from plylab.coach.funding import funding_of
         from plylab.dashboard.arena.offer import Arena
-        from plylab.lab.arena import open_venue, play_arena
-        from plylab.lab.patronage import patron_of
-        from plylab.store.pool import open_pool
+        from plylab.store.server.pool import open_pool
 
         show_notices()
         stop = stop_on_signals()
         async with open_pool(url, worker=True) as pool:
-            venue = await open_venue(pool, file, os.environ)
-            arena = Arena(venue, os.environ)
-            patron = await patron_of(pool, venue.experiment_id)
-            site = serving(url, host, port, base_path, public_url, arena=arena, patron=patron)
+            setup = await open_arena(pool, file, os.environ)
+            arena = Arena(setup, os.environ)
+            funding = await funding_of(pool, setup.experiment_id)
+            site = serving(url, host, port, base_path, public_url, arena=arena, funding=funding)
             async with site as address:
                 _ready(address)
-                await play_arena(pool, venue, os.environ, stop)
+                await play_arena(pool, setup, os.environ, stop)
         raise KeyboardInterrupt
 
     url = database_url(os.environ, watch=True)

@@ -28,7 +28,7 @@ def command(
     ] = None,
 ) -> None:
     """Price the calls of unknown cost from the real bill, and free the rest of their budget."""
-    from plylab.store.settling import settle_unknown_calls
+    from plylab.store.play.settling import settle_unknown_calls
 
     usd = Decimal(str(billed))
     done = on_experiment(name, lambda pool, id_: settle_unknown_calls(pool, id_, usd, provider))

@@ -8,7 +8,7 @@ from plylab.results.text import counted
 
 def command(name: NameArgument) -> None:
     """End an experiment for good. Pairs already begun are played out."""
-    from plylab.store import control
+    from plylab.store.play import control
 
     stopped, manned = apply(name, control.stop)
     for each in stopped:

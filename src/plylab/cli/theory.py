@@ -14,7 +14,7 @@ from plylab.results.text import counted
 
 if TYPE_CHECKING:
     from plylab.book.files import TextFile
-    from plylab.store.pool import Connection, Pool
+    from plylab.store.server.pool import Connection, Pool
 
 command = typer.Typer(help="Import, list and remove notes on openings.", no_args_is_help=True)
 
@@ -40,7 +40,7 @@ def import_(
     from plylab.book.shipped import position_key
     from plylab.book.theory.files import read_notes
     from plylab.book.theory.notes import Note
-    from plylab.store.theory import NoteRow, add_notes
+    from plylab.store.learning.theory import NoteRow, add_notes
 
     collection = one_line(name.strip() or file.name, LONGEST_NAME)
     if collection == SHIPPED:
@@ -76,7 +76,7 @@ def import_(
 
 
 async def _refuse_while_in_use(conn: "Connection") -> None:
-    from plylab.store.theory import experiments_reading
+    from plylab.store.learning.theory import experiments_reading
 
     if names := await experiments_reading(conn):
         raise BadInput(
@@ -94,7 +94,7 @@ def _say_encoding(file: "TextFile") -> None:
 def list_() -> None:
     """Name every collection, with its size and licences."""
     from plylab.book.theory.notes import SHIPPED_LICENCE, shipped_notes
-    from plylab.store.theory import list_collections
+    from plylab.store.learning.theory import list_collections
 
     found = in_database(list_collections)
     say(f"{SHIPPED}: {counted(len(shipped_notes()), 'note')}, model-written ({SHIPPED_LICENCE})")
@@ -105,7 +105,7 @@ def list_() -> None:
 @command.command()
 def remove(name: Annotated[str, typer.Argument(help="The collection, as listed.")]) -> None:
     """Remove an imported collection. Games that used it still replay."""
-    from plylab.store.theory import remove_collection
+    from plylab.store.learning.theory import remove_collection
 
     name = one_line(name, LONGEST_NAME)
     if name == SHIPPED:

@@ -17,8 +17,8 @@ from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
     from plylab.agent.spec import AgentSpec
-    from plylab.lab.spec import ExperimentSpec
-    from plylab.lab.uci.session import Contestant
+    from plylab.experiment.spec import ExperimentSpec
+    from plylab.uci.session import Contestant
 
 _LINES_AHEAD = 100
 
@@ -60,7 +60,7 @@ async def _converse(
     import asyncio
     from importlib import import_module
 
-    from plylab.lab.uci.session import Conversation
+    from plylab.uci.session import Conversation
 
     labels = " (simulated)" * any(model.simulated for model in spec.models_of(agent).values())
     labels += " (engine-assisted)" * agent.engine_assisted
@@ -68,10 +68,10 @@ async def _converse(
 
         async def load() -> "Contestant":
             # In a thread, so that commands are still answered meanwhile.
-            await asyncio.to_thread(import_module, "plylab.lab.uci.agent")
-            from plylab.lab.uci.agent import stand_in
+            await asyncio.to_thread(import_module, "plylab.uci.agent")
+            from plylab.uci.agent import open_uci_agent
 
-            return await stack.enter_async_context(stand_in(spec, agent, os.environ))
+            return await stack.enter_async_context(open_uci_agent(spec, agent, os.environ))
 
         await Conversation(f"Plylab {agent.name}{labels}", load, send).hold(_input_lines())
 
@@ -94,7 +94,7 @@ async def _input_lines() -> AsyncIterator[str]:
     import signal
     import threading
 
-    from plylab.lab.uci.commands import LONGEST_LINE
+    from plylab.uci.commands import LONGEST_LINE
 
     loop, lines = asyncio.get_running_loop(), asyncio.Queue[str | None]()
     room = threading.Semaphore(_LINES_AHEAD)

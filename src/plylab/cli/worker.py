@@ -31,9 +31,9 @@ def _check() -> None:
     import socket
 
     from plylab.core.home import home_folder
-    from plylab.store.embedded import EmbeddedServer
-    from plylab.store.locate import is_external
-    from plylab.store.status import live_workers
+    from plylab.store.queries.status import live_workers
+    from plylab.store.server.embedded import EmbeddedServer
+    from plylab.store.server.locate import is_external
 
     host = socket.gethostname()
     up = is_external(os.environ) or EmbeddedServer(home_folder(os.environ)).running()
@@ -48,8 +48,8 @@ def _work() -> None:
     from plylab.cli.console import show_notices, stderr
     from plylab.cli.signals import stop_on_signals
     from plylab.lab.worker import start_worker
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
+    from plylab.store.server.locate import database_url
+    from plylab.store.server.pool import open_pool
 
     async def work(url: str) -> None:
         stop = stop_on_signals()

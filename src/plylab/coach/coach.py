@@ -10,23 +10,23 @@ from typing import Any
 from plylab.coach.library import Library
 from plylab.coach.question import Question, Said, Switches
 from plylab.coach.speaker import NO_MODEL, Speaker
-from plylab.coach.spec import CoachSpec
+from plylab.core.coach import CoachSpec
 from plylab.core.errors import BadInput, Paused
 from plylab.llm.choice import ModelChoice
+from plylab.llm.client import MeteredClient
 from plylab.llm.metering import Meter, ProviderLimits
 from plylab.llm.providers import open_model
 from plylab.llm.retries import Patience
-from plylab.llm.voice import MeteredVoice
-from plylab.store import workers
-from plylab.store.ledger import Account, Accounts
-from plylab.store.pool import Pool
+from plylab.store.play import workers
+from plylab.store.play.ledger import Account, Accounts
+from plylab.store.server.pool import Pool
 
 # A question gives up on a budget or provider that it would otherwise wait for.
 LONGEST_WAIT_S = 600
 
 
 @dataclass(frozen=True, slots=True)
-class Patron:
+class Funding:
     """The experiment that pays for the coach's calls, and the models that it offers.
 
     `models` gives each agent's id and model, by the agent's name.
@@ -55,8 +55,8 @@ class Coach:
             set() if library.spec.tool_calling else {m.name for m in self.models.values()}
         )
 
-    def voice(self, agent: str | None) -> MeteredVoice:
-        """The named agent's model, or the first. Its calls are paid from the venue's budget."""
+    def model_client(self, agent: str | None) -> MeteredClient:
+        """The named agent's model, or the first. Its calls are paid from the setup's budget."""
         if self._accounts is None or not self._meters:
             raise BadInput(NO_MODEL)
         name = agent or next(iter(self._meters))
@@ -65,7 +65,7 @@ class Coach:
                 f"There is no agent {name[:80]!r}. Choose from {', '.join(self._meters)}."
             )
         agent_id, meter = self._meters[name]
-        return MeteredVoice(meter, Account(self._accounts, {}, {}), agent_id)
+        return MeteredClient(meter, Account(self._accounts, {}, {}), agent_id)
 
     async def ask(
         self, question: Question, agent: str | None = None, switches: Switches | None = None
@@ -82,7 +82,7 @@ class Coach:
         # LangChain refuses to run with one of these obsolete switches set and tracing off.
         for name in ("LANGCHAIN_TRACING", "LANGCHAIN_HANDLER"):
             os.environ.pop(name, None)
-        speaker = Speaker(self.voice(agent), self._toolless) if self._meters else None
+        speaker = Speaker(self.model_client(agent), self._toolless) if self._meters else None
         heard: asyncio.Queue[Said | None] = asyncio.Queue()
         session = Session(question, switches or Switches(), self.library, speaker, heard.put_nowait)
 
@@ -102,7 +102,7 @@ class Coach:
         try:
             while said := await heard.get():
                 yield said
-            simulated = speaker is not None and speaker.voice.meter.choice.simulated
+            simulated = speaker is not None and speaker.model_client.meter.choice.simulated
             yield _done(await answering, simulated, NOTES_SHOWN)
         finally:
             answering.cancel()
@@ -128,21 +128,21 @@ def _done(state: Mapping[str, Any], simulated: bool, notes_shown: int) -> Said:
 
 @asynccontextmanager
 async def open_coach(
-    pool: Pool, env: Mapping[str, str], patron: Patron | None = None
+    pool: Pool, env: Mapping[str, str], funding: Funding | None = None
 ) -> AsyncIterator[Coach]:
-    """Without a patron the coach has its library, and no model."""
+    """Without a funding the coach has its library, and no model."""
     async with AsyncExitStack() as stack:
-        spec = patron.coach if patron else CoachSpec.model_validate({})
-        library = Library(pool, spec, env, lichess=patron is None or patron.lichess_book)
+        spec = funding.coach if funding else CoachSpec.model_validate({})
+        library = Library(pool, spec, env, lichess=funding is None or funding.lichess_book)
         await stack.enter_async_context(aclosing(library))
-        if patron is None:
+        if funding is None:
             yield Coach(library, {}, None)
             return
         worker_id = await stack.enter_async_context(workers.kept_alive(pool))
-        accounts = Accounts(pool, patron.experiment_id, worker_id, None)
+        accounts = Accounts(pool, funding.experiment_id, worker_id, None)
         meters = {}
-        for name, (agent_id, model) in patron.models.items():
-            limits = patron.limits.get(model.provider, ProviderLimits())
-            meter = Meter(model, open_model(model, env), patron.patience, limits)
+        for name, (agent_id, model) in funding.models.items():
+            limits = funding.limits.get(model.provider, ProviderLimits())
+            meter = Meter(model, open_model(model, env), funding.patience, limits)
             meters[name] = agent_id, await stack.enter_async_context(aclosing(meter))
         yield Coach(library, meters, accounts)

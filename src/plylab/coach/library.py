@@ -10,13 +10,13 @@ import chess
 
 from plylab.book.lichess import Lichess, Pace, token_of
 from plylab.book.names import opening_name
-from plylab.coach.spec import CoachSpec
+from plylab.core.coach import CoachSpec
 from plylab.engine.evaluator import Evaluator
 from plylab.engine.find import find_stockfish
 from plylab.engine.pool import EngineFailed
-from plylab.store.evaluations import StoredEvaluations
-from plylab.store.lookups import LichessDesk
-from plylab.store.pool import Pool
+from plylab.store.learning.evaluations import StoredEvaluations
+from plylab.store.play.lookups import LichessDesk
+from plylab.store.server.pool import Pool
 from plylab.tools.book import Book
 from plylab.tools.theory_search import Theory, find_theory
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from plylab.agent.prompts import shipped
 from plylab.core.calls import Answer
 from plylab.core.errors import Paused
+from plylab.llm.client import MeteredClient, Question
 from plylab.llm.tool_calls import Tool
-from plylab.llm.voice import MeteredVoice, Question
 
 NO_MODEL = "The coach has no model. Give it a file that names one, with --config."
 
@@ -20,12 +20,12 @@ _ABOUT_TOOLS = re.compile(r"\btools?\b|tool.(use|call|choice)|function.call", re
 class Speaker:
     """`toolless` names the models that cannot call tools, and is shared by all questions."""
 
-    voice: MeteredVoice
+    model_client: MeteredClient
     toolless: set[str]
 
     @property
     def calls_tools(self) -> bool:
-        model = self.voice.meter.choice
+        model = self.model_client.meter.choice
         return model.calls_tools and model.name not in self.toolless
 
     async def ask(self, request: str, tools: Mapping[str, Tool]) -> Answer | None:
@@ -34,9 +34,9 @@ class Speaker:
             "coach", None, shipped("coach").text, request, None, secrets.randbits(63), tools
         )
         try:
-            return await self.voice.ask(question)
+            return await self.model_client.ask(question)
         except Paused as error:
             if not tools or error.passing or not _ABOUT_TOOLS.search(str(error)):
                 raise
-            self.toolless.add(self.voice.meter.choice.name)
+            self.toolless.add(self.model_client.meter.choice.name)
             return None

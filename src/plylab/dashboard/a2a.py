@@ -25,8 +25,8 @@ from plylab.dashboard.site import Site, site_of
 from plylab.dashboard.visitors import without_addresses
 from plylab.results.report import Report, load_report
 from plylab.results.wording import elo_range, signed
-from plylab.store import live
-from plylab.store.feed import UNAVAILABLE
+from plylab.store.queries import live
+from plylab.store.queries.feed import UNAVAILABLE
 
 PATH = "/api/a2a"
 VERSION = "1.0"

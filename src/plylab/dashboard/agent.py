@@ -36,8 +36,8 @@ from plylab.reports.document import Figure
 from plylab.reports.figures import curves
 from plylab.results.figures import Curve
 from plylab.results.standings import Score
-from plylab.store import profiles
-from plylab.store.live import Row
+from plylab.store.queries import profiles
+from plylab.store.queries.live import Row
 
 RECENT_GAMES = 10
 LESSONS_A_PAGE = 10

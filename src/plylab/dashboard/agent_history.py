@@ -11,8 +11,8 @@ from plylab.dashboard.cache import cached
 from plylab.dashboard.prompt_diff import changes
 from plylab.dashboard.site import Site
 from plylab.results.lineage import Generation, in_play
-from plylab.store import profiles
-from plylab.store.live import Row
+from plylab.store.queries import profiles
+from plylab.store.queries.live import Row
 
 STAGES = 12
 GENERATIONS_A_PAGE = 6

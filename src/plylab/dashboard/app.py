@@ -20,7 +20,7 @@ from plylab.dashboard.pages import render
 from plylab.dashboard.site import Site, site_of
 from plylab.llm.catalogue import CatalogueUnavailable
 from plylab.reports import plots
-from plylab.store.feed import UNAVAILABLE, newest_event_id
+from plylab.store.queries.feed import UNAVAILABLE, newest_event_id
 
 
 def build_app(site: Site) -> ASGIApp:

@@ -14,8 +14,8 @@ from weakref import WeakKeyDictionary
 
 from plylab.dashboard.site import Site
 from plylab.results.findings import Findings, load_findings
-from plylab.store.feed import Feed
-from plylab.store.stamps import Stamp, read_stamp
+from plylab.store.queries.feed import Feed
+from plylab.store.queries.stamps import Stamp, read_stamp
 
 T = TypeVar("T")
 

@@ -20,8 +20,8 @@ from plylab.dashboard.pages import render
 from plylab.dashboard.site import number_parameter, site_of
 from plylab.reports import plots
 from plylab.results.wording import labelled
-from plylab.store import profiles
-from plylab.store.live import Row
+from plylab.store.queries import profiles
+from plylab.store.queries.live import Row
 
 MOST_CHOICES = 1000
 

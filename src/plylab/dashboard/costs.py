@@ -17,8 +17,8 @@ from plylab.dashboard.pages import render
 from plylab.dashboard.site import Site, experiment_parameter, site_of
 from plylab.reports.plots import Drawing
 from plylab.results.spend import agent_spend, experiment_spend
-from plylab.store.costs import experiment_of_agent, read_costs
-from plylab.store.pool import Pool
+from plylab.store.queries.costs import experiment_of_agent, read_costs
+from plylab.store.server.pool import Pool
 
 SPLITS = ("agent", "model", "station", "day")
 ROWS_SHOWN = 60

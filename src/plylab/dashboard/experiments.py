@@ -26,14 +26,14 @@ from plylab.dashboard.cache import cached, cached_findings
 from plylab.dashboard.pages import link_maker, render
 from plylab.dashboard.site import number_parameter, site_of, whole_number
 from plylab.dashboard.visitors import without_addresses
+from plylab.exchange.export import export_pgn
 from plylab.reports.layout import full_report
 from plylab.reports.render.html import render_sections
 from plylab.results.calibration import load_calibrations
-from plylab.results.export import export_pgn
 from plylab.results.findings import Findings
-from plylab.store import experiment_list, live
-from plylab.store.pool import Database
-from plylab.store.results import snapshot
+from plylab.store.queries import experiment_list, live
+from plylab.store.queries.results import snapshot
+from plylab.store.server.pool import Database
 
 PAGE = 50
 ROWS_SHOWN = 32

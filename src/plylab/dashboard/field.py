@@ -17,8 +17,8 @@ from plylab.results.findings import Findings
 from plylab.results.head_to_head import MOST_PAIRINGS, head_to_head
 from plylab.results.make_up import public_make_up
 from plylab.results.standings import Standing
-from plylab.store import profiles
-from plylab.store.live import Row
+from plylab.store.queries import profiles
+from plylab.store.queries.live import Row
 
 TIMED_GAMES = 50
 

@@ -10,8 +10,8 @@ from starlette.requests import Request
 from plylab.core.study import Phase
 from plylab.dashboard.api import TEXT, Parameter, integer, one_of
 from plylab.dashboard.site import experiment_parameter, number_parameter, site_of
-from plylab.store import live
-from plylab.store.game_search import GameFilter, agents_offered
+from plylab.store.queries import live
+from plylab.store.queries.game_search import GameFilter, agents_offered
 
 LARGEST_AGENT_ID = 2**31 - 1
 LONGEST_TEXT = 300

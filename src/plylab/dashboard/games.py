@@ -22,9 +22,9 @@ from plylab.dashboard.api import (
 )
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import number_parameter, site_of
-from plylab.store import game_search, live
-from plylab.store.game_search import GameFilter
-from plylab.store.results import snapshot
+from plylab.store.queries import game_search, live
+from plylab.store.queries.game_search import GameFilter
+from plylab.store.queries.results import snapshot
 
 USUAL_PAGE = 50
 LARGEST_PAGE = 200

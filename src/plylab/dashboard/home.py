@@ -15,10 +15,11 @@ from plylab.dashboard.pages import render
 from plylab.dashboard.site import experiment_parameter, site_of
 from plylab.dashboard.visitors import without_addresses
 from plylab.results.report import load_report
-from plylab.store import arena, live
-from plylab.store.feed import newest_event_id
-from plylab.store.overview import latest_in_games, recent_events
-from plylab.store.results import snapshot
+from plylab.store.play import arena
+from plylab.store.queries import live
+from plylab.store.queries.feed import newest_event_id
+from plylab.store.queries.overview import latest_in_games, recent_events
+from plylab.store.queries.results import snapshot
 
 BOARDS = 9
 EVENTS = 8

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from plylab.dashboard.cache import cached_findings
 from plylab.dashboard.site import Site
 from plylab.results.report import Report
-from plylab.store.feed import Feed
+from plylab.store.queries.feed import Feed
 
 REST_S = 15  # between loads, while games keep ending
 _SHOWN = ("layer", "total", "engine_advice")

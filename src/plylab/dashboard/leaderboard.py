@@ -19,8 +19,8 @@ from plylab.dashboard.api import (
 from plylab.dashboard.field import AGENT, TIMED_GAMES, load_field
 from plylab.dashboard.pages import reach, render
 from plylab.dashboard.site import experiment_parameter, number_parameter, site_of
-from plylab.store import live
-from plylab.store.live import Row
+from plylab.store.queries import live
+from plylab.store.queries.live import Row
 
 PAGE = 100
 

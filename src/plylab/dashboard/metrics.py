@@ -11,8 +11,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from plylab.dashboard.site import site_of
-from plylab.store import status
-from plylab.store.status import Hold, LiveWorker, Vitals
+from plylab.store.queries import status
+from plylab.store.queries.status import Hold, LiveWorker, Vitals
 
 _STATES = ("running", "paused", "finished")
 

@@ -25,8 +25,8 @@ from plylab.dashboard.cache import cached
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import Site, number_parameter, site_of
 from plylab.results.standings import Score
-from plylab.store.game_search import UNNAMED, GameFilter, results_by_opening
-from plylab.store.live import Row
+from plylab.store.queries.game_search import UNNAMED, GameFilter, results_by_opening
+from plylab.store.queries.live import Row
 
 PAGE = 40
 GROUPINGS = ("family", "name")

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 
-from plylab.coach.coach import Patron, open_coach
+from plylab.coach.coach import Funding, open_coach
 from plylab.core.errors import BadInput
 from plylab.dashboard.app import build_app
 from plylab.dashboard.arena.offer import Arena
@@ -18,8 +18,8 @@ from plylab.dashboard.proxy import Loopback, behind_proxy, public_place
 from plylab.dashboard.request_sizes import LARGEST_HEAD, with_head_limits
 from plylab.dashboard.site import Site
 from plylab.dashboard.warm import kept_warm
-from plylab.store.feed import open_feed
-from plylab.store.pool import open_pool
+from plylab.store.queries.feed import open_feed
+from plylab.store.server.pool import open_pool
 
 CONNECTIONS = 4
 GOODBYE_S = 1
@@ -67,20 +67,20 @@ async def serving(
     public_url: str = "",
     *,
     arena: Arena | None = None,
-    patron: Patron | None = None,
+    funding: Funding | None = None,
 ) -> AsyncIterator[str]:
     """Serve in the background, and yield the live page's address, which ends in a slash.
 
     Port 0 takes any free port. Raises BadInput if the address cannot be used. Installs no
     signal handlers; leaving the block ends all open streams. Without an `arena` it is read-only.
-    The coach has models only with an `arena` and its `patron`.
+    The coach has models only with an `arena` and its `funding`.
     """
     origin, base_path = public_place(public_url, base_path)
     with _listen(host, port) as listener:
         async with (
             open_pool(database_url, CONNECTIONS) as pool,
             open_feed(database_url, pool) as feed,
-            open_coach(pool, os.environ, patron) as coach,
+            open_coach(pool, os.environ, funding) as coach,
         ):
             if arena:
                 arena.limits.per_minute["questions"] = coach.library.spec.questions_per_minute

@@ -11,10 +11,10 @@ from starlette.requests import Request
 from plylab.coach.coach import Coach
 from plylab.dashboard.arena.offer import Arena
 from plylab.dashboard.piece_sets import PieceSet, load_piece_sets
-from plylab.store import live
-from plylab.store.experiments import experiment_id_of
-from plylab.store.feed import Feed
-from plylab.store.pool import Database, Pool
+from plylab.store.play.experiments import experiment_id_of
+from plylab.store.queries import live
+from plylab.store.queries.feed import Feed
+from plylab.store.server.pool import Database, Pool
 
 LARGEST_ID = 2**63 - 1
 READ_ONLY = "This dashboard is read-only. To offer games, start it with plylab serve --config FILE."

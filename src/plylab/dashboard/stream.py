@@ -21,7 +21,7 @@ from plylab.dashboard.site import (
     site_of,
     whole_number,
 )
-from plylab.store.feed import (
+from plylab.store.queries.feed import (
     TAIL_EVENTS,
     UNAVAILABLE,
     Event,

@@ -14,7 +14,7 @@ from plylab.engine.evaluator import Evaluator
 from plylab.evolution.spec import EvolutionSpec
 from plylab.grading.grader import Grader
 from plylab.memory.similarity import position_key
-from plylab.store.games import Game
+from plylab.store.play.games import Game
 
 # Of the positions examined for the screen, the sharpest one in this many is kept.
 SHARPEST_ONE_IN = 4

@@ -18,7 +18,7 @@ from plylab.evolution.evidence import Evidence, Position
 from plylab.evolution.feedback import Trial, assess, shuffled
 from plylab.evolution.rewrite import Instructions, Rewrite, rewrite
 from plylab.evolution.spec import EvolutionSpec
-from plylab.llm.voice import Voice
+from plylab.llm.client import ModelClient
 
 T = TypeVar("T")
 
@@ -77,13 +77,13 @@ class _Adapter:
     """Chess, as gepa sees it: one example is one position, scored 1 − loss."""
 
     def __init__(
-        self, evidence: Evidence, play: Play, voice: Voice, seed: int, placebo: bool
+        self, evidence: Evidence, play: Play, model_client: ModelClient, seed: int, placebo: bool
     ) -> None:
         self.bridge = _Bridge()
         self.rewrites: list[Rewrite] = []
         self._evidence = evidence
         self._play = play
-        self._voice = voice
+        self._model_client = model_client
         self._seed = seed
         self._placebo = placebo
         self._trials: dict[tuple[tuple[str, ...], int], Trial] = {}
@@ -116,7 +116,7 @@ class _Adapter:
         if self._placebo:
             trials = shuffled(trials, seed)
         written = self.bridge.wait_for(
-            rewrite(self._voice, candidate, trials, self._evidence.mistakes, seed)
+            rewrite(self._model_client, candidate, trials, self._evidence.mistakes, seed)
         )
         self.rewrites.append(written)
         # The parent's own trials are known, so handing it back costs nothing and gains nothing.
@@ -148,7 +148,7 @@ async def search(
     parent: Instructions,
     evidence: Evidence,
     play: Play,
-    voice: Voice,
+    model_client: ModelClient,
     spec: EvolutionSpec,
     seed: int,
     placebo: bool,
@@ -158,7 +158,7 @@ async def search(
     The search is the same every time it is run on the same replies. So after a restart it simply
     runs again, on the stored ones, and buys only what is missing.
     """
-    adapter = _Adapter(evidence, play, voice, seed, placebo)
+    adapter = _Adapter(evidence, play, model_client, seed, placebo)
     result: GEPAResult[Trial, int] = await adapter.bridge.run(
         lambda: optimize(
             dict(parent),

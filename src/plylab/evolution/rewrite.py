@@ -13,7 +13,7 @@ from plylab.core.read_notes import read_texts
 from plylab.core.seeds import derive_seed
 from plylab.evolution.evidence import Position
 from plylab.evolution.feedback import Trial
-from plylab.llm.voice import Question, Voice
+from plylab.llm.client import ModelClient, Question
 
 Instructions = Mapping[str, str]
 
@@ -38,7 +38,7 @@ class Rewrite:
 
 
 async def rewrite(
-    voice: Voice,
+    model_client: ModelClient,
     present: Instructions,
     trials: Sequence[Trial],
     training: Sequence[Position],
@@ -58,7 +58,7 @@ async def rewrite(
             derive_seed(seed, asking),
         )
         try:
-            answer = await voice.ask(question)
+            answer = await model_client.ask(question)
         except CapReached as error:
             return Rewrite(present, "", str(error))
         written = _read("" if answer.cut_off else answer.text, present, training)

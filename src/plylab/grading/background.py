@@ -13,10 +13,10 @@ from plylab.engine.pool import EngineFailed
 from plylab.grading.backlog import work_off
 from plylab.grading.grader import Grader
 from plylab.grading.spec import GradingSpec
-from plylab.store import grading_work
-from plylab.store.evaluations import Turnstile
-from plylab.store.leases import leased
-from plylab.store.pool import Pool
+from plylab.store.learning import grading_work
+from plylab.store.learning.evaluations import Turnstile
+from plylab.store.server.leases import leased
+from plylab.store.server.pool import Pool
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 from plylab.engine.pool import EngineFailed
 from plylab.grading.grader import Grader
-from plylab.store import grading_work
-from plylab.store.leases import leased
+from plylab.store.learning import grading_work
+from plylab.store.server.leases import leased
 
 FAILURES_IN_A_ROW = 3
 

@@ -13,10 +13,10 @@ from plylab.engine.evaluator import DRAWN, Evaluator, InvalidPosition
 from plylab.engine.find import find_stockfish
 from plylab.grading.marks import grade_game, grade_move, mover_cp
 from plylab.grading.spec import GradingSpec
-from plylab.store import grades
-from plylab.store.evaluations import StoredEvaluations, Turnstile
-from plylab.store.grades import PlayedMove
-from plylab.store.pool import Pool
+from plylab.store.learning import grades
+from plylab.store.learning.evaluations import StoredEvaluations, Turnstile
+from plylab.store.learning.grades import PlayedMove
+from plylab.store.server.pool import Pool
 
 # Each Stockfish holds its own copy of its network, so the default stops here.
 MOST_PROCESSES = 8

@@ -7,7 +7,7 @@ from typing import Literal
 
 from plylab.analysis.accuracy import accuracy_of_sides, judgement, move_accuracy, win_probability
 from plylab.core.grades import Evaluation, GradedGame, GradedPly, GradedSide
-from plylab.store.grades import PlayedMove
+from plylab.store.learning.grades import PlayedMove
 
 MOST_CRITICAL = 5
 

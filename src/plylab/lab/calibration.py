@@ -12,15 +12,16 @@ from plylab.agent.uci_engine import UciEngine
 from plylab.analysis.ladder import shipped_ladder
 from plylab.core.errors import BadInput
 from plylab.core.seeds import derive_seed
-from plylab.lab.calibration_rungs import choose_rungs, named_rungs, rung_agent
-from plylab.lab.experiment_file import ExperimentFile, packaged_experiments, read_experiment
-from plylab.lab.overrides import with_budget
-from plylab.lab.spec import ExperimentSpec
+from plylab.experiment.calibration_rungs import choose_rungs, named_rungs, rung_agent
+from plylab.experiment.file import ExperimentFile, packaged_experiments, read_experiment
+from plylab.experiment.overrides import with_budget
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.submit import submit
 from plylab.results.calibration import RUNG_PREFIX, load_calibrations
-from plylab.store import calibrations, experiments, generations
-from plylab.store.pool import Database, Pool
-from plylab.store.results import find_experiment
+from plylab.store.learning import generations
+from plylab.store.play import calibrations, experiments
+from plylab.store.queries.results import find_experiment
+from plylab.store.server.pool import Database, Pool
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from plylab.core.events import Event
 from plylab.core.player import StationRecord
-from plylab.store.games import Game
-from plylab.store.journal import Entry, Journal
+from plylab.store.play.games import Game
+from plylab.store.play.journal import Entry, Journal
 
 
 @dataclass(slots=True)

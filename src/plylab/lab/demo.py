@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import count
 
 from plylab.engine.find import INSTALL_HINT, find_stockfish
-from plylab.lab.experiment_file import packaged_experiments, read_experiment
-from plylab.lab.spec import ExperimentSpec
+from plylab.experiment.file import packaged_experiments, read_experiment
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.submit import submit
-from plylab.store import experiments
-from plylab.store.pool import Pool
+from plylab.store.play import experiments
+from plylab.store.server.pool import Pool
 
 log = logging.getLogger(__name__)
 

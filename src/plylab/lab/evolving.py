@@ -16,17 +16,18 @@ from plylab.core.seeds import derive_seed
 from plylab.evolution.evidence import Position, gather_evidence
 from plylab.evolution.gate import judge, pair_points
 from plylab.evolution.rewrite import Instructions
+from plylab.experiment.openings import openings_for, pair_of_games
+from plylab.experiment.pairings import Fixture
+from plylab.experiment.spec import ExperimentSpec
 from plylab.grading.grader import Grader
 from plylab.lab.live import Runners
-from plylab.lab.openings import openings_for, pair_of_games
-from plylab.lab.pairings import Fixture
 from plylab.lab.roster import Agent, Roster
-from plylab.lab.spec import ExperimentSpec
 from plylab.lab.unanswered import ask_again_later
-from plylab.store import generations, submissions
-from plylab.store.games import load_game
-from plylab.store.generations import Generation
-from plylab.store.ledger import Accounts
+from plylab.store.learning import generations
+from plylab.store.learning.generations import Generation
+from plylab.store.play import submissions
+from plylab.store.play.games import load_game
+from plylab.store.play.ledger import Accounts
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +116,7 @@ class Evolving:
             {name: prompt.instructions for name, prompt in parent.items()},
             evidence,
             play,
-            self._roster.voice(agent, ledger),
+            self._roster.model_client(agent, ledger),
             spec,
             seed,
             agent.spec.evolution_placebo,

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from plylab.core.player import Decision, Forfeit, Player, Turn
 from plylab.core.quoting import one_line
 from plylab.lab.roster import Agent
-from plylab.store import first_moves, holds
-from plylab.store.games import Game
-from plylab.store.pool import Pool
+from plylab.store.play import first_moves, holds
+from plylab.store.play.games import Game
+from plylab.store.server.pool import Pool
 
 MOST_FORFEITS = 3
 MOST_RANDOM_MOVES = 30

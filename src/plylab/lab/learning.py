@@ -22,10 +22,15 @@ from plylab.lab.roster import Agent
 from plylab.lab.unanswered import ask_again_later
 from plylab.memory.catalogue import Catalogue
 from plylab.memory.slice import Slice
-from plylab.store import holds
-from plylab.store.games import Game
-from plylab.store.lessons import chosen_plies, debriefs_before, lessons_between, store_debrief
-from plylab.store.pool import Pool
+from plylab.store.learning.lessons import (
+    chosen_plies,
+    debriefs_before,
+    lessons_between,
+    store_debrief,
+)
+from plylab.store.play import holds
+from plylab.store.play.games import Game
+from plylab.store.server.pool import Pool
 
 log = logging.getLogger(__name__)
 

@@ -14,12 +14,12 @@ from plylab.core.calls import Answer, Ledger
 from plylab.core.player import Turn
 from plylab.lab.learning import Learning
 from plylab.lab.roster import Agent, Roster
-from plylab.llm.voice import Question
-from plylab.store import generations
-from plylab.store.games import Game
-from plylab.store.journal import Entry, Journal
-from plylab.store.pool import Pool
-from plylab.tools.toolbox import Toolshed
+from plylab.llm.client import Question
+from plylab.store.learning import generations
+from plylab.store.play.games import Game
+from plylab.store.play.journal import Entry, Journal
+from plylab.store.server.pool import Pool
+from plylab.tools.toolbox import ToolSources
 
 
 @dataclass(kw_only=True)
@@ -34,7 +34,7 @@ class LiveRunner(Runner):
 
     async def ask(self, question: Question, model: str | None, step: Step) -> Answer:
         agent = self.roster.agents[self.agent_id]
-        return await self.roster.voice(agent, self.ledger, model).ask(question)
+        return await self.roster.model_client(agent, self.ledger, model).ask(question)
 
     async def engine_move(self, turn: Turn) -> chess.Move:
         return await self.roster.engines[self.agent_id].play(turn.board)
@@ -50,10 +50,10 @@ class LiveRunner(Runner):
 class Runners:
     """Gives an agent its prompts, lessons and tools, for a game or for single positions."""
 
-    def __init__(self, pool: Pool, learning: Learning, toolshed: Toolshed) -> None:
+    def __init__(self, pool: Pool, learning: Learning, tool_sources: ToolSources) -> None:
         self._pool = pool
         self._learning = learning
-        self._toolshed = toolshed
+        self._tool_sources = tool_sources
         self._stored: dict[int, Mapping[str, Any]] = {}
 
     async def prompts(self, agent: Agent, generation_id: int | None) -> PromptSet:
@@ -72,7 +72,7 @@ class Runners:
             agent=spec,
             prompts=prompts,
             rules=roster.rules.of_play,
-            tools=self._toolshed.tools(spec.tools, sees_engine=spec.sees_engine),
+            tools=self._tool_sources.tools(spec.tools, sees_engine=spec.sees_engine),
             roster=roster,
             agent_id=agent.id,
             ledger=ledger,

@@ -2,9 +2,9 @@
 
 from plylab.core.generations import Verdict
 from plylab.evolution.gate import judge_sequentially, pair_points
-from plylab.lab.spec import ExperimentSpec
-from plylab.store import matches
-from plylab.store.pool import Pool
+from plylab.experiment.spec import ExperimentSpec
+from plylab.store.play import matches
+from plylab.store.server.pool import Pool
 
 _VERDICTS: dict[Verdict, str] = {
     "promoted": "stronger",

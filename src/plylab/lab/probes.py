@@ -12,8 +12,8 @@ from plylab.lab.roster import Agent, Roster
 from plylab.llm.choice import ModelChoice
 from plylab.llm.metering import PROBE, Purpose
 from plylab.llm.model import Request
-from plylab.store import holds
-from plylab.store.ledger import Accounts
+from plylab.store.play import holds
+from plylab.store.play.ledger import Accounts
 
 log = logging.getLogger(__name__)
 

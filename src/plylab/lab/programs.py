@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from plylab.agent.uci_engine import UciEngine
 from plylab.core.errors import BadInput
 from plylab.engine.find import find_stockfish
-from plylab.lab.spec import ExperimentSpec
-from plylab.store.pool import Database
-from plylab.store.provenance import played_without_stockfish, record_program
+from plylab.experiment.spec import ExperimentSpec
+from plylab.store.play.provenance import played_without_stockfish, record_program
+from plylab.store.server.pool import Database
 
 
 async def require_stockfish(db: Database, spec: ExperimentSpec, env: Mapping[str, str]) -> None:

@@ -12,10 +12,10 @@ from plylab.core.events import Event
 from plylab.core.player import Decision, MoveSource, Player, Turn
 from plylab.core.rules import Ending, ending, loss_for
 from plylab.core.seeds import derive_seed
-from plylab.lab.adjudication import Adjudicator
+from plylab.experiment.adjudication import Adjudicator
 from plylab.lab.commentary import Commentary
-from plylab.store.games import Game
-from plylab.store.journal import Entry, Journal, MoveRow, TurnRow
+from plylab.store.play.games import Game
+from plylab.store.play.journal import Entry, Journal, MoveRow, TurnRow
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,11 +10,11 @@ from plylab.agent.spec import AgentSpec
 from plylab.agent.uci_engine import UciEngine
 from plylab.core.calls import Ledger
 from plylab.llm.choice import ModelChoice
+from plylab.llm.client import MeteredClient
 from plylab.llm.identity import FactStore
 from plylab.llm.metering import Meter, ProviderLimits
 from plylab.llm.providers import open_model
 from plylab.llm.retries import Patience
-from plylab.llm.voice import MeteredVoice
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Agent:
 
 
 @dataclass(frozen=True, slots=True)
-class HouseRules:
+class RunSettings:
     of_play: Rules
     patience: Patience
     limits: Mapping[str, ProviderLimits]  # by provider
@@ -42,7 +42,7 @@ class Roster:
     def __init__(
         self,
         agents: Mapping[int, Agent],
-        rules: HouseRules,
+        rules: RunSettings,
         env: Mapping[str, str],
         facts: FactStore | None = None,
     ) -> None:
@@ -77,8 +77,8 @@ class Roster:
     def meter(self, model: ModelChoice) -> Meter:
         return self._meters[model]
 
-    def voice(self, agent: Agent, ledger: Ledger, model: str | None = None) -> MeteredVoice:
-        return MeteredVoice(self._meters[agent.models[model]], ledger, agent.id)
+    def model_client(self, agent: Agent, ledger: Ledger, model: str | None = None) -> MeteredClient:
+        return MeteredClient(self._meters[agent.models[model]], ledger, agent.id)
 
     async def drain(self) -> None:
         """Wait until every call in flight is stored."""

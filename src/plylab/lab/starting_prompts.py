@@ -4,8 +4,8 @@ from plylab.agent.assembly import prompts_of
 from plylab.agent.prompts import PromptSet
 from plylab.agent.spec import AgentSpec
 from plylab.core.errors import BadInput
-from plylab.store import generations
-from plylab.store.pool import Database
+from plylab.store.learning import generations
+from plylab.store.server.pool import Database
 
 
 async def starting_prompts(db: Database, agent: AgentSpec) -> PromptSet:

@@ -12,24 +12,25 @@ from plylab.agent.own_code import remember, require_code
 from plylab.agent.uci_engine import UciEngine
 from plylab.core.errors import BadInput
 from plylab.engine.find import INSTALL_HINT, find_stockfish
-from plylab.lab.arranging import add_missing_games, arrange_learning
-from plylab.lab.changes import refuse_unfair_changes
-from plylab.lab.experiment_file import ExperimentFile
-from plylab.lab.forecast.caps import refuse_impossible_cap
-from plylab.lab.openings import load_openings
+from plylab.experiment.changes import refuse_unfair_changes
+from plylab.experiment.file import ExperimentFile
+from plylab.experiment.forecast.caps import refuse_impossible_cap
+from plylab.experiment.openings import load_openings
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.programs import refuse_other_program, require_same_program, require_stockfish
-from plylab.lab.spec import ExperimentSpec
 from plylab.lab.starting_prompts import starting_prompts
+from plylab.lab.stored_schedule import add_missing_games, arrange_learning
 from plylab.lab.timetable import arrange_schedule
 from plylab.llm.providers import require_access
-from plylab.store import experiments, generations, submissions
-from plylab.store.control import is_stopped, resume_calibrations
-from plylab.store.games import reopen_set_aside
-from plylab.store.matches import arrange_match, is_decided
-from plylab.store.model_facts import forget_unplayed_models
-from plylab.store.pool import Connection, Pool
-from plylab.store.provenance import forget_unplayed_programs, programs_of, record_version
-from plylab.store.slices import is_frozen
+from plylab.store.learning import generations
+from plylab.store.learning.slices import is_frozen
+from plylab.store.play import experiments, submissions
+from plylab.store.play.control import is_stopped, resume_calibrations
+from plylab.store.play.games import reopen_set_aside
+from plylab.store.play.matches import arrange_match, is_decided
+from plylab.store.play.model_facts import forget_unplayed_models
+from plylab.store.play.provenance import forget_unplayed_programs, programs_of, record_version
+from plylab.store.server.pool import Connection, Pool
 from plylab.tools.toolbox import what_is_off
 
 log = logging.getLogger(__name__)
@@ -98,7 +99,7 @@ async def submit_arena(pool: Pool, file: ExperimentFile, env: Mapping[str, str])
     """As `submit`, for an arena. Its agents may change freely, and none is deleted."""
     spec = file.spec
     refuse_impossible_cap(spec)
-    if file.venue != "coach":
+    if file.served_as != "coach":
         await require_stockfish(pool, spec, env)
     await _check_this_machine(spec, env)
     spec.keep_addresses(env)

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 from plylab.core.errors import PlylabError
 from plylab.engine.find import INSTALL_HINT, find_stockfish
-from plylab.lab.announcing import announce_missed_ends
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.calibration import Request, submit_calibration
-from plylab.lab.spec import ExperimentSpec
+from plylab.lab.end_notices import announce_missed_ends
 from plylab.lab.timetable import add_occurrence, next_calibration
 from plylab.llm.providers import require_access
-from plylab.store import experiments, schedules
-from plylab.store.chores import Failures
-from plylab.store.pool import Pool, is_outage
+from plylab.store.play import experiments, schedules
+from plylab.store.server.chores import Failures
+from plylab.store.server.pool import Pool, is_outage
 
 log = logging.getLogger(__name__)
 

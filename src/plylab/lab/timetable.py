@@ -8,13 +8,13 @@ from datetime import datetime
 from pathlib import Path
 
 from plylab.book.openings import Opening
-from plylab.lab.arranging import add_missing_games, arrange_learning
-from plylab.lab.openings import load_openings
-from plylab.lab.spec import MOST_GAMES, ExperimentSpec
-from plylab.lab.timetable_spec import next_time
-from plylab.store import experiments, schedules
-from plylab.store.pool import Connection, Pool
-from plylab.store.schedules import Schedule
+from plylab.experiment.openings import load_openings
+from plylab.experiment.spec import MOST_GAMES, ExperimentSpec
+from plylab.experiment.timetable_spec import next_time
+from plylab.lab.stored_schedule import add_missing_games, arrange_learning
+from plylab.store.play import experiments, schedules
+from plylab.store.play.schedules import Schedule
+from plylab.store.server.pool import Connection, Pool
 
 log = logging.getLogger(__name__)
 

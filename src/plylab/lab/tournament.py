@@ -19,9 +19,10 @@ from plylab.core.errors import ModelStopped, Paused, SetAside
 from plylab.core.player import Player
 from plylab.core.quoting import one_line
 from plylab.engine.pool import EngineFailed
+from plylab.experiment.adjudication import Adjudicator, adjudicator
+from plylab.experiment.spec import ExperimentSpec
 from plylab.grading.background import keep_grading
 from plylab.grading.grader import open_grader
-from plylab.lab.adjudication import Adjudicator, adjudicator
 from plylab.lab.commentary import Commentary
 from plylab.lab.evolving import Evolving
 from plylab.lab.first_moves import FirstMoves, GameWaits
@@ -31,21 +32,20 @@ from plylab.lab.match import look_at_match
 from plylab.lab.probes import Probes
 from plylab.lab.programs import require_same_program, require_stockfish
 from plylab.lab.referee import Referee, Side
-from plylab.lab.roster import Agent, HouseRules, Roster
-from plylab.lab.spec import ExperimentSpec
+from plylab.lab.roster import Agent, Roster, RunSettings
 from plylab.lab.unanswered import ask_again_later
 from plylab.lab.version import code_version
 from plylab.llm.metering import ProviderLimits
 from plylab.llm.retries import Patience
-from plylab.store import games, holds
-from plylab.store.handover import hand_over
-from plylab.store.journal import Journal
-from plylab.store.ledger import Accounts
-from plylab.store.model_facts import ModelFacts
-from plylab.store.provenance import record_version
-from plylab.store.queue import Job, Pace
-from plylab.store.schedules import load_schedule
-from plylab.tools.toolbox import Toolshed
+from plylab.store.learning.handover import hand_over
+from plylab.store.play import games, holds
+from plylab.store.play.journal import Journal
+from plylab.store.play.ledger import Accounts
+from plylab.store.play.model_facts import ModelFacts
+from plylab.store.play.provenance import record_version
+from plylab.store.play.queue import Job, Pace
+from plylab.store.play.schedules import load_schedule
+from plylab.tools.toolbox import ToolSources
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +53,8 @@ log = logging.getLogger(__name__)
 SET_ASIDE_IN_A_ROW = 8
 
 
-def house_rules(spec: ExperimentSpec) -> HouseRules:
-    return HouseRules(
+def run_settings(spec: ExperimentSpec) -> RunSettings:
+    return RunSettings(
         of_play=Rules(
             spec.tries, spec.out_of_tries == "random", spec.budget.at_cap == "first_candidate"
         ),
@@ -85,15 +85,17 @@ class Tournament:
         agents = [
             Agent(agent_ids[a.name], a, spec.models_of(a), spec.known_as(a)) for a in spec.agents
         ]
-        rules = house_rules(spec)
+        rules = run_settings(spec)
         self._grader = grader = open_grader(pool, spec.grading, env)
         facts = ModelFacts(pool, accounts.experiment_id)
         self.roster = Roster({agent.id: agent for agent in agents}, rules, env, facts)
         self._probes = Probes(self.roster, accounts)
         self._first_moves = FirstMoves(pool)
-        self._toolshed = Toolshed(spec.tools, pool, env, grader.evaluator if grader else None)
+        self._tool_sources = ToolSources(
+            spec.tools, pool, env, grader.evaluator if grader else None
+        )
         self._learning = Learning(pool, grader, spec.seed)
-        self._runners = Runners(pool, self._learning, self._toolshed)
+        self._runners = Runners(pool, self._learning, self._tool_sources)
         self._evolving = Evolving(spec, accounts, self.roster, self._runners, grader)
 
     @property
@@ -180,7 +182,7 @@ class Tournament:
 
     async def aclose(self) -> None:
         await self.roster.aclose()
-        await self._toolshed.aclose()
+        await self._tool_sources.aclose()
         if self._grader:
             await self._grader.aclose()
         await self._accounts.drain()
@@ -206,7 +208,7 @@ class Tournament:
                     del self._set_aside_in_a_row[self._model_or_name(agent_id)]
 
     async def _referee(self, game: games.Game, ledger: Ledger, stack: AsyncExitStack) -> Referee:
-        """Seat the players. Whatever must be closed after the game goes on `stack`."""
+        """Set up both players. Whatever must be closed after the game goes on `stack`."""
         sides = {}
         for color in chess.COLORS:
             agent, opponent = self._across(game, color)

@@ -7,8 +7,8 @@ import logging
 
 from plylab.core.errors import NoAnswer, SetAside
 from plylab.lab.roster import Agent
-from plylab.store import holds
-from plylab.store.pool import Pool
+from plylab.store.play import holds
+from plylab.store.server.pool import Pool
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,12 @@ from contextlib import suppress
 from typing import Any
 
 from plylab.core.secrets import hide, mask
-from plylab.lab.announcing import announce_missed_ends
+from plylab.lab.end_notices import announce_missed_ends
 from plylab.lab.stopping import Stop, unless
 from plylab.results.text import counted
-from plylab.store import notices
-from plylab.store.chores import Failures
-from plylab.store.pool import Pool
+from plylab.store.play import notices
+from plylab.store.server.chores import Failures
+from plylab.store.server.pool import Pool
 
 log = logging.getLogger(__name__)
 

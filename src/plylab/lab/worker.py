@@ -8,25 +8,25 @@ from functools import partial
 
 from plylab.agent.own_code import MissingCode, require_code
 from plylab.core.errors import BadInput
+from plylab.experiment.spec import ExperimentSpec
 from plylab.grading.background import catch_up_forever
-from plylab.lab.announcing import announce_end
-from plylab.lab.shift import Shift
-from plylab.lab.spec import ExperimentSpec
+from plylab.lab.end_notices import announce_end
 from plylab.lab.stopping import Stop, unless
 from plylab.lab.timekeeper import keep_time
 from plylab.lab.tournament import Tournament
-from plylab.lab.tracing.courier import tracing_to_langfuse
+from plylab.lab.tracing.uploader import tracing_to_langfuse
 from plylab.lab.webhook import open_webhook
-from plylab.store import experiments, workers
-from plylab.store.chores import Failures
-from plylab.store.journal import Journal
-from plylab.store.ledger import Accounts
-from plylab.store.outage import patiently, wait_a_moment
-from plylab.store.pool import OUTAGES, Pool, is_outage
-from plylab.store.pruning import prune
-from plylab.store.queue import Queue, every_minute
-from plylab.store.sums import sum_up_what_can_be
-from plylab.store.transcripts import pack_finished_games
+from plylab.lab.worker_loop import WorkerLoop
+from plylab.store.play import experiments, workers
+from plylab.store.play.journal import Journal
+from plylab.store.play.ledger import Accounts
+from plylab.store.play.queue import Queue, every_minute
+from plylab.store.play.transcripts import pack_finished_games
+from plylab.store.queries.sums import sum_up_what_can_be
+from plylab.store.server.chores import Failures
+from plylab.store.server.outage import patiently, wait_a_moment
+from plylab.store.server.pool import OUTAGES, Pool, is_outage
+from plylab.store.server.pruning import prune
 
 log = logging.getLogger(__name__)
 
@@ -44,12 +44,12 @@ class Worker:
         self._env = env
         self._stop = stop
         self._journal = Journal(pool)
-        self._shifts: set[Shift] = set()
+        self._loops: set[WorkerLoop] = set()
         self._lacks: dict[int, str] = {}  # code, by experiment
 
     @property
     def duties(self) -> list[workers.Duty]:
-        return [shift.duty for shift in self._shifts] + [
+        return [loop.duty for loop in self._loops] + [
             workers.Duty(experiment_id=experiment_id, jobs=[], waits={}, lacks=why)
             for experiment_id, why in self._lacks.items()
         ]
@@ -64,7 +64,7 @@ class Worker:
                     await announce_end(self._pool, experiment_id, games, Failures())
                 if progress.state != "running" or self._stop.asked.is_set():
                     return progress
-                await self.take_shift(experiment_id)
+                await self.run_loop(experiment_id)
             except Exception as error:
                 if self._stop.asked.is_set() or not is_outage(error):
                     raise
@@ -127,19 +127,19 @@ class Worker:
                 task.cancel()
             await asyncio.gather(clock, *tasks.values(), return_exceptions=True)
 
-    async def take_shift(self, experiment_id: int, work: type[Tournament] = Tournament) -> None:
+    async def run_loop(self, experiment_id: int, work: type[Tournament] = Tournament) -> None:
         """Do the experiment's jobs until it is finished, paused or resubmitted."""
         stored = await experiments.load_experiment(self._pool, experiment_id)
         spec = ExperimentSpec.model_validate(stored.spec)
         accounts = Accounts(self._pool, experiment_id, self._id, spec.budget.per_move_warn_usd)
         tournament = work(spec, stored.agent_ids, accounts, self._journal, self._env)
         queue = Queue(self._pool, experiment_id, self._id, tournament.pace)
-        shift = Shift(self._pool, experiment_id, stored.spec, tournament, queue)
-        self._shifts.add(shift)
+        loop = WorkerLoop(self._pool, experiment_id, stored.spec, tournament, queue)
+        self._loops.add(loop)
         try:
-            await shift.work(self._stop)
+            await loop.work(self._stop)
         finally:
-            self._shifts.remove(shift)
+            self._loops.remove(loop)
 
     async def _report_on(self, experiment_id: int, name: str) -> None:
         log.info("Playing %s.", name)

@@ -45,7 +45,8 @@ def _graph(names: tuple[str, ...]) -> Any:
 
     def node_at(place: int) -> Any:
         async def node(state: Ply, runtime: Runtime[Any]) -> None:
-            await run_station(*runtime.context, place)
+            ctx, uses = runtime.context
+            await run_station(ctx, uses, place)
 
         return node
 

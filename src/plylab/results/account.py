@@ -8,7 +8,7 @@ from plylab.results.make_up import engine_advised
 from plylab.results.report import Report
 from plylab.results.text import counted
 from plylab.results.wording import listed
-from plylab.store.findings import ENDGAME_PIECES, OPENING_MOVES, Design
+from plylab.store.queries.findings import ENDGAME_PIECES, OPENING_MOVES, Design
 
 _MOST_NAMED = 3
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from plylab.store.pool import Database
-from plylab.store.sums import read_layer_turns
+from plylab.store.queries.sums import read_layer_turns
+from plylab.store.server.pool import Database
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from plylab.results.layer_use import LayerUse
 from plylab.results.report import Report
 from plylab.results.text import counted, dollars
 from plylab.results.wording import elo_phrase, labelled, listed, sought_elo
-from plylab.store.findings import Design
+from plylab.store.queries.findings import Design
 
 _NAMED = ("layer", "setting", "combined")
 _MOST_LAYERS_NAMED = 3

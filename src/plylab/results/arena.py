@@ -10,10 +10,10 @@ from plylab.analysis.ratings import Ratings
 from plylab.analysis.results import Result
 from plylab.core.rules import WHITE_POINTS
 from plylab.results.standings import Score, estimate_json
-from plylab.store import arena
-from plylab.store.live import Row
-from plylab.store.pool import Database
-from plylab.store.results import snapshot
+from plylab.store.play import arena
+from plylab.store.queries.live import Row
+from plylab.store.queries.results import snapshot
+from plylab.store.server.pool import Database
 
 HISTORY_POINTS = 20
 

@@ -16,10 +16,10 @@ from plylab.analysis.ladder import (
 )
 from plylab.core.secrets import without_tokens
 from plylab.memory.slice_file import content_hash
-from plylab.store.calibrations import Entrant, StoredCalibration, calibrations_of, entrants_of
-from plylab.store.pool import Database
-from plylab.store.provenance import memory_of, prompt_hashes
-from plylab.store.results import snapshot
+from plylab.store.play.calibrations import Entrant, StoredCalibration, calibrations_of, entrants_of
+from plylab.store.play.provenance import memory_of, prompt_hashes
+from plylab.store.queries.results import snapshot
+from plylab.store.server.pool import Database
 
 RUNG_PREFIX = "ladder:"
 

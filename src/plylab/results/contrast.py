@@ -8,9 +8,9 @@ from plylab.analysis.interval import Interval
 from plylab.core.errors import BadInput
 from plylab.results.arms import in_each_run
 from plylab.results.report import load_report
-from plylab.store.findings import read_design
-from plylab.store.pool import Database
-from plylab.store.results import snapshot
+from plylab.store.queries.findings import read_design
+from plylab.store.queries.results import snapshot
+from plylab.store.server.pool import Database
 
 
 async def load_contrast(db: Database, experiment_id: int, weights: Mapping[str, float]) -> Interval:

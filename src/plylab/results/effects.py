@@ -24,7 +24,7 @@ from plylab.results.wording import (
     share_phrase,
     sought_elo,
 )
-from plylab.store.findings import Design
+from plylab.store.queries.findings import Design
 
 
 def find_effects(

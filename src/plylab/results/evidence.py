@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from plylab.analysis.results import Result
-from plylab.store.game_rows import GameRow
+from plylab.store.queries.game_rows import GameRow
 
 RATED_PHASES = ("play", "test")
 

@@ -24,12 +24,12 @@ from plylab.results.provenance import Provenance, load_provenance
 from plylab.results.providers import Providers, load_providers, provider_doubts
 from plylab.results.report import Report, load_report
 from plylab.results.tool_sources import tools_without_source, without_tools
-from plylab.store.findings import read_design, read_usage
-from plylab.store.grades import AgentQuality, agent_quality
-from plylab.store.pool import Database
-from plylab.store.results import count_ungraded, snapshot
-from plylab.store.slices import RecallRates, recall_rates
-from plylab.store.sums import read_sums
+from plylab.store.learning.grades import AgentQuality, agent_quality
+from plylab.store.learning.slices import RecallRates, recall_rates
+from plylab.store.queries.findings import read_design, read_usage
+from plylab.store.queries.results import count_ungraded, snapshot
+from plylab.store.queries.sums import read_sums
+from plylab.store.server.pool import Database
 
 
 @dataclass(frozen=True, slots=True)

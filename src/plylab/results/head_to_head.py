@@ -18,8 +18,8 @@ from plylab.results.report import Report
 from plylab.results.standings import Standing
 from plylab.results.text import counted
 from plylab.results.wording import doubt, elo_phrase, labelled, signed, sought_elo
-from plylab.store.findings import Design
-from plylab.store.game_rows import GameRow
+from plylab.store.queries.findings import Design
+from plylab.store.queries.game_rows import GameRow
 
 MOST_PAIRINGS = 300
 _CURVE_BLOCKS = 5

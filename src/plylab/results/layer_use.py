@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from plylab.results.activity import Activity
 from plylab.results.lineage import Generation
-from plylab.store.findings import Design
+from plylab.store.queries.findings import Design
 
 SELDOM = 0.1
 TOOLS_REMEDY = "Give the tablebase a source, raise book_plies, or use shorter openings."

@@ -6,8 +6,8 @@ from typing import Any
 
 from plylab.core.errors import BadInput
 from plylab.core.generations import GateRecord, Screen
-from plylab.store.lineage import read_generations
-from plylab.store.pool import Database
+from plylab.store.queries.lineage import read_generations
+from plylab.store.server.pool import Database
 
 _IN_PLAY = ("initial", "promoted")
 

@@ -9,7 +9,7 @@ from typing import Any
 from plylab.agent.components import SHIPPED, find, is_own
 from plylab.agent.describe import USUAL_PARTS
 from plylab.agent.spec import AgentSpec, with_defaults_of
-from plylab.results.archive.secrets import clean
+from plylab.results.credentials import clean
 from plylab.results.wording import listed
 
 Spec = Mapping[str, Any]

@@ -10,7 +10,7 @@ from plylab.analysis.scores import profile_interval
 from plylab.analysis.small_samples import Clusters, clustered_mean, clustered_rate, wilson
 from plylab.results.figures import Mean, Measures, Usage
 from plylab.results.standings import Standing
-from plylab.store.sums import Sum
+from plylab.store.queries.sums import Sum
 
 PHASES = ("opening", "middlegame", "endgame")
 STATIONS = ("candidates", "reflect")

@@ -9,14 +9,14 @@ from plylab.agent.components import is_own
 from plylab.memory.slice_file import content_hash
 from plylab.results.make_up import identity
 from plylab.results.standings import Standing
-from plylab.store.pool import Database
-from plylab.store.provenance import (
+from plylab.store.play.provenance import (
     agents_as_begun,
     count_lessons,
     memory_of,
     prompt_hashes,
     versions_of,
 )
+from plylab.store.server.pool import Database
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,9 @@ from typing import Any
 from plylab.llm.identity import are_one_model
 from plylab.results.report import Report
 from plylab.results.text import counted
-from plylab.store.faulted_games import FaultedGame, find_faulted_games
-from plylab.store.model_facts import count_refusals, read_facts
-from plylab.store.pool import Database
+from plylab.store.play.faulted_games import FaultedGame, find_faulted_games
+from plylab.store.play.model_facts import count_refusals, read_facts
+from plylab.store.server.pool import Database
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,9 +11,9 @@ from plylab.analysis.ratings import Ratings
 from plylab.results.evidence import as_results, distinct, rated_games
 from plylab.results.spend import Spend, experiment_spend
 from plylab.results.standings import Crosstable, Standing, cross_tabulate, estimate_json, rank
-from plylab.store.game_rows import GameRow
-from plylab.store.pool import Database
-from plylab.store.results import Totals, read_totals
+from plylab.store.queries.game_rows import GameRow
+from plylab.store.queries.results import Totals, read_totals
+from plylab.store.server.pool import Database
 
 
 @dataclass(frozen=True, slots=True)

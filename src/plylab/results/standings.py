@@ -9,7 +9,7 @@ from plylab.analysis.interval import Interval
 from plylab.analysis.ratings import Ratings
 from plylab.core.rules import FORFEITS, WHITE_POINTS
 from plylab.results.spend import Spend, agent_spend
-from plylab.store.results import Totals
+from plylab.store.queries.results import Totals
 
 
 @dataclass(frozen=True, slots=True)

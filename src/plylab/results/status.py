@@ -6,10 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from plylab.results.status_waits import Waiting, why_waiting
-from plylab.store import schedules, status
-from plylab.store.pool import Pool
-from plylab.store.results import find_experiment
-from plylab.store.status import LiveWorker, Spending, Vitals
+from plylab.store.play import schedules
+from plylab.store.queries import status
+from plylab.store.queries.results import find_experiment
+from plylab.store.queries.status import LiveWorker, Spending, Vitals
+from plylab.store.server.pool import Pool
 
 
 @dataclass(frozen=True, slots=True)

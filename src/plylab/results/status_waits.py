@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from plylab.results.text import counted
-from plylab.store.status import Backlog, Hold, LiveWorker, Vitals
+from plylab.store.queries.status import Backlog, Hold, LiveWorker, Vitals
 
 CAUSES_SHOWN = 3
 # Workers look at schedules once a minute.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from plylab.results.provenance import Provenance
-from plylab.store.findings import Design
+from plylab.store.queries.findings import Design
 
 
 def tools_without_source(design: Design, provenance: Provenance) -> dict[str, list[str]]:

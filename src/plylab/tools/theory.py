@@ -7,7 +7,7 @@ from typing import Any
 import chess
 
 from plylab.core.quoting import one_line
-from plylab.store.pool import Database
+from plylab.store.server.pool import Database
 from plylab.tools.book import Advice
 from plylab.tools.theory_search import find_theory
 

@@ -7,8 +7,8 @@ import chess
 
 from plylab.book.shipped import position_key
 from plylab.book.theory.notes import Note, shipped_by_position
-from plylab.store.pool import Database
-from plylab.store.theory import notes_at_first
+from plylab.store.learning.theory import notes_at_first
+from plylab.store.server.pool import Database
 
 MOST_IMPORTED = 5
 _START = position_key(chess.Board())

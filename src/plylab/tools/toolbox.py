@@ -11,8 +11,8 @@ from plylab.book.tablebase import Syzygy, table_files
 from plylab.core.errors import BadInput, Paused
 from plylab.engine.evaluator import Evaluator
 from plylab.engine.find import INSTALL_HINT, find_stockfish
-from plylab.store.lookups import LichessDesk
-from plylab.store.pool import Pool
+from plylab.store.play.lookups import LichessDesk
+from plylab.store.server.pool import Pool
 from plylab.tools import tablebase, theory
 from plylab.tools.book import Advice, Book
 from plylab.tools.engine import Engine, in_words
@@ -76,7 +76,7 @@ class Tools:
         return {"engine": advice.record} | ({"notes": advice.lines} if advice.lines else {})
 
 
-class Toolshed:
+class ToolSources:
     """One for each experiment and worker. It opens nothing until a tool is wanted."""
 
     def __init__(

@@ -152,7 +152,7 @@ async def test_openrouters_priced_models_are_listed_once(database_url, tmp_path,
 async def test_thoughts_are_hidden_until_a_persons_game_ends(visitor, pool):
     game = await visitor.start("small", "human")
     number, white = game["id"], (await visitor.see(game))["white"]["id"]
-    match = Match(pool, visitor.venue.experiment_id, white, None)
+    match = Match(pool, visitor.setup.experiment_id, white, None)
     await pool.execute("UPDATE chess.games SET status = 'active', started_at = now()")
     await match.move(number, "e4")
     step = {"station": "plan", "summary": "cunning", "elapsed_ms": 1}
@@ -182,7 +182,7 @@ async def test_the_leaderboard_joins_arenas_and_skips_unrated_games(
     for options in ({}, {}, {"chaos": True}, {"fen": ENDGAME}):
         await visitor.send(await visitor.start(**options), "resign")
     await visitor.send(await visitor.start(), "stop")
-    await Match(pool, visitor.venue.experiment_id, None, None).end(
+    await Match(pool, visitor.setup.experiment_id, None, None).end(
         (await visitor.start("small", "small"))["id"], "1-0", "checkmate"
     )
     async with visiting(database_url, tmp_path, name="second") as second:

@@ -3,10 +3,10 @@
 import pytest
 
 from plylab.core.errors import BadInput
-from plylab.lab.forecast.caps import first_reservation_usd
-from plylab.lab.forecast.document import as_document
-from plylab.lab.forecast.forecast import forecast, load_history
-from plylab.lab.spec import ExperimentSpec
+from plylab.experiment.forecast.caps import first_reservation_usd
+from plylab.experiment.forecast.document import as_document
+from plylab.experiment.forecast.forecast import forecast, load_history
+from plylab.experiment.spec import ExperimentSpec
 from tests.support.lab import Lab, agent, experiment
 
 

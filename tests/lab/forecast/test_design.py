@@ -6,16 +6,16 @@ import pytest
 
 from plylab.core.errors import BadInput
 from plylab.evolution.spec import SequentialTest
-from plylab.lab.experiment_file import read_experiment
-from plylab.lab.forecast.caps import refuse_impossible_cap
-from plylab.lab.forecast.cautions import cautions
-from plylab.lab.forecast.document import as_document
-from plylab.lab.forecast.forecast import History, forecast
-from plylab.lab.forecast.lengths import sequential_games
-from plylab.lab.forecast.power import detectable_elo
-from plylab.lab.openings import load_openings
-from plylab.lab.spec import ExperimentSpec
-from plylab.store.usage import SoFar, StationUsage
+from plylab.experiment.file import read_experiment
+from plylab.experiment.forecast.caps import refuse_impossible_cap
+from plylab.experiment.forecast.cautions import cautions
+from plylab.experiment.forecast.document import as_document
+from plylab.experiment.forecast.forecast import History, forecast
+from plylab.experiment.forecast.lengths import sequential_games
+from plylab.experiment.forecast.power import detectable_elo
+from plylab.experiment.openings import load_openings
+from plylab.experiment.spec import ExperimentSpec
+from plylab.store.queries.usage import SoFar, StationUsage
 from tests.support.lab import agent
 
 HAIKU = "anthropic/claude-haiku-4-5"

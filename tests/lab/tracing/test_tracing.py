@@ -9,12 +9,12 @@ import pytest
 
 from plylab.cli.costs import command as costs
 from plylab.core.errors import BadInput, PlylabError
-from plylab.lab.tracing import courier
+from plylab.lab.tracing import uploader as uploader
 from plylab.lab.tracing.observations import split_cost
 from plylab.lab.tracing.settings import find_project
 from plylab.lab.version import code_version
 from plylab.llm.pricing import Price, Tariff
-from plylab.store import tracing
+from plylab.store.play import tracing
 from tests.support.collector import Collector, cost_of
 from tests.support.lab import agent, experiment
 from tests.support.provider_server import default_script
@@ -84,8 +84,8 @@ async def test_a_run_reaches_langfuse_whole_and_reconciles(lab, server, langfuse
 async def test_an_outage_loses_nothing_and_two_workers_send_nothing_twice(
     lab, server, langfuse, monkeypatch, capsys
 ):
-    monkeypatch.setattr(courier, "IDLE_S", 0.02)
-    monkeypatch.setattr(courier, "BATCH_ROWS", 4)
+    monkeypatch.setattr(uploader, "IDLE_S", 0.02)
+    monkeypatch.setattr(uploader, "BATCH_ROWS", 4)
     await lab.run(pilot(server))
     assert langfuse.paths == []
     os.environ.update(langfuse.env)
@@ -108,7 +108,7 @@ async def test_an_outage_loses_nothing_and_two_workers_send_nothing_twice(
 
 
 async def test_a_run_ends_while_langfuse_hangs(lab, server, langfuse, monkeypatch, caplog):
-    monkeypatch.setattr(courier, "LAST_FLUSH_S", 0.2)
+    monkeypatch.setattr(uploader, "LAST_FLUSH_S", 0.2)
     os.environ.update(langfuse.env)
     langfuse.awake.clear()
 
@@ -170,7 +170,7 @@ def test_keys_without_a_usable_address_send_nothing(url):
 
 
 def test_a_worker_does_not_import_the_sdk():
-    code = "import sys, plylab.lab.tracing.courier; sys.exit('langfuse' in sys.modules)"
+    code = "import sys, plylab.lab.tracing.uploader; sys.exit('langfuse' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

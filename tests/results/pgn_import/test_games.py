@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from plylab.core.pgn.fens import FenWriter
 from plylab.core.rules import FORFEITS
-from plylab.results.pgn_import.games import Skipped, importable_games
+from plylab.exchange.pgn_import.games import Skipped, importable_games
 
 MATE = "1. f3 e5 2. g4 Qh4#"
 SHUFFLED = "nbbrknrq/pppppppp/8/8/8/8/PPPPPPPP/NBBRKNRQ w KQkq - 0 1"

@@ -5,11 +5,11 @@ import zipfile
 import pytest
 
 from plylab.core.errors import BadInput
-from plylab.results.export import export_pgn
+from plylab.exchange.export import export_pgn
+from plylab.exchange.pgn_import import importing
 from plylab.results.findings import load_findings
-from plylab.results.pgn_import import importing
 from plylab.results.report import load_report
-from plylab.store.results import find_experiment
+from plylab.store.queries.results import find_experiment
 from tests.results.pgn_import.test_games import MATE, SHUFFLED, pgn
 from tests.support.chess_files import outside_file
 from tests.support.rows import add_agent, add_experiment, add_game

@@ -37,9 +37,9 @@ from plylab.core.read_move import read_choice
 from plylab.core.rejection import Rejection
 from plylab.core.replies.text import without_thoughts
 from plylab.core.seeds import derive_seed
+from plylab.llm.client import Question
 from plylab.llm.conversation import Message, as_text, read_messages
 from plylab.llm.tool_calls import Tool
-from plylab.llm.voice import Question
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

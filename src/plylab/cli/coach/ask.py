@@ -54,7 +54,7 @@ def ask(
     async def run() -> None:
         async with opened(config) as (_, coach):
             if agent is not None:
-                coach.voice(agent)
+                coach.model_client(agent)
             if not coach.models:
                 status("With no model, this is what is known. Name one with --config FILE.")
             if asked:

@@ -12,7 +12,7 @@ from plylab.cli.output import show_json
 from plylab.core.errors import BadInput
 
 if TYPE_CHECKING:
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 
 def evaluate(
@@ -37,7 +37,7 @@ def evaluate(
     import asyncio
 
     from plylab.coach.evals import report
-    from plylab.store import coach_evals
+    from plylab.store.learning import coach_evals
 
     if [config is not None, listing, show is not None].count(True) != 1:
         raise BadInput("Give one of --config FILE, to run the evaluation, --list and --show RUN.")
@@ -96,7 +96,7 @@ def compare(
     """Compare two runs of the evaluation, scenario by scenario."""
 
     from plylab.coach.evals.report import comparison, comparison_lines
-    from plylab.store.coach_evals import StoredRun, load_run
+    from plylab.store.learning.coach_evals import StoredRun, load_run
 
     async def load(pool: "Pool") -> tuple[StoredRun, StoredRun]:
         return await load_run(pool, first), await load_run(pool, second)

@@ -13,7 +13,7 @@ from plylab.core.quoting import one_line, readable
 
 if TYPE_CHECKING:
     from plylab.coach.coach import Coach
-    from plylab.store.pool import Pool
+    from plylab.store.server.pool import Pool
 
 
 Config = Annotated[
@@ -29,16 +29,16 @@ Agent = Annotated[
 async def opened(config: str | None) -> AsyncIterator[tuple["Pool", "Coach"]]:
     from plylab.cli.console import show_notices
     from plylab.coach.coach import open_coach
-    from plylab.lab.patronage import patron_from_file
+    from plylab.coach.funding import funding_from_file
     from plylab.lab.stopping import Stop
-    from plylab.lab.tracing.courier import tracing_to_langfuse
-    from plylab.store.locate import database_url
-    from plylab.store.pool import open_pool
+    from plylab.lab.tracing.uploader import tracing_to_langfuse
+    from plylab.store.server.locate import database_url
+    from plylab.store.server.pool import open_pool
 
     show_notices()
     async with open_pool(database_url(os.environ, watch=True)) as pool:
-        patron = None if config is None else await patron_from_file(pool, config, os.environ)
-        async with open_coach(pool, os.environ, patron) as coach:
+        funding = None if config is None else await funding_from_file(pool, config, os.environ)
+        async with open_coach(pool, os.environ, funding) as coach:
             if coach.worker_id is None:
                 yield pool, coach
                 return

@@ -11,7 +11,7 @@ from plylab.coach.evals.scenarios import Scenario
 from plylab.core.quoting import one_line
 from plylab.core.replies.loose_json import find_json, find_key
 from plylab.core.replies.text import MAX_REPLY_CHARS, without_thoughts
-from plylab.llm.voice import Question, Voice
+from plylab.llm.client import ModelClient, Question
 
 JUDGED = ("correctness", "completeness")
 FALSE_ANSWER = "Neither side has a pawn left, and White is already checkmated."
@@ -24,7 +24,7 @@ _SCHEMA = {
 }
 
 
-async def ask_judge(voice: Voice, scenario: Scenario, answer: str) -> str:
+async def ask_judge(model_client: ModelClient, scenario: Scenario, answer: str) -> str:
     """The judge's reply. It is not told which model answered, or with what switches."""
     board = scenario.board()
     request = "\n".join(
@@ -38,13 +38,13 @@ async def ask_judge(voice: Voice, scenario: Scenario, answer: str) -> str:
         ]
     )
     prompt, seed = shipped("judge").text, secrets.randbits(63)
-    return (await voice.ask(Question("judge", None, prompt, request, _SCHEMA, seed))).text
+    return (await model_client.ask(Question("judge", None, prompt, request, _SCHEMA, seed))).text
 
 
-async def can_judge(voice: Voice, scenario: Scenario) -> bool:
+async def can_judge(model_client: ModelClient, scenario: Scenario) -> bool:
     """True if the judge passes the scenario's own reference, and fails a plainly false answer."""
     for answer, due in ((scenario.reference, "pass"), (FALSE_ANSWER, "fail")):
-        if set(read_verdict(await ask_judge(voice, scenario, answer)).values()) != {due}:
+        if set(read_verdict(await ask_judge(model_client, scenario, answer)).values()) != {due}:
             return False
     return True
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from plylab.analysis.interval import Z_95, Interval
 from plylab.analysis.small_samples import wilson
 from plylab.coach.evals.judge import JUDGED
-from plylab.store.coach_evals import Json
+from plylab.store.learning.coach_evals import Json
 
 CHECKS = ("scope", "answered", "tools", "legality", "no_internals", "first_draft", *JUDGED)
 

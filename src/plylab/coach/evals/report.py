@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from plylab.coach.evals.rates import Difference, differences, rates
-from plylab.store.coach_evals import Json, StoredRun
+from plylab.store.learning.coach_evals import Json, StoredRun
 
 _LEVEL = 0.05
 

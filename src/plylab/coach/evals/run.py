@@ -15,9 +15,9 @@ from plylab.coach.evals.tally import TalliedCoach
 from plylab.coach.question import Question, Switches
 from plylab.core.errors import SetAside
 from plylab.core.quoting import storable
-from plylab.store import coach_evals
-from plylab.store.coach_evals import Json
-from plylab.store.pool import OUTAGES, Pool
+from plylab.store.learning import coach_evals
+from plylab.store.learning.coach_evals import Json
+from plylab.store.server.pool import OUTAGES, Pool
 
 
 class Evaluation:
@@ -27,10 +27,10 @@ class Evaluation:
         self, pool: Pool, coach: Coach, agent: str | None, judge: str | None, switches: Switches
     ) -> None:
         self._pool, self._coach, self._switches = pool, TalliedCoach(coach), switches
-        self._model = self._coach.voice(agent).meter.choice
+        self._model = self._coach.model_client(agent).meter.choice
         self._agent = agent or next(iter(coach.models))
         self._judge_name = judge or self._agent
-        self._judge = self._coach.voice(self._judge_name)
+        self._judge = self._coach.model_client(self._judge_name)
         self._judge_is_sound: bool | None = None
         self.run_id: int | None = None
 

@@ -7,8 +7,8 @@ from typing import Any
 from plylab.coach.coach import Coach
 from plylab.coach.speaker import Speaker
 from plylab.core.calls import Order, Outcome
-from plylab.llm.voice import MeteredVoice
-from plylab.store.ledger import Account
+from plylab.llm.client import MeteredClient
+from plylab.store.play.ledger import Account
 
 
 @dataclass
@@ -28,13 +28,13 @@ class TalliedCoach(Coach):
         super().__init__(coach.library, coach._meters, coach._accounts)
         self._tally = _Tally(coach._accounts, {}, {}) if coach._accounts else None
 
-    def voice(self, agent: str | None) -> MeteredVoice:
-        voice = super().voice(agent)
-        return replace(voice, ledger=self._tally or voice.ledger)
+    def model_client(self, agent: str | None) -> MeteredClient:
+        model_client = super().model_client(agent)
+        return replace(model_client, ledger=self._tally or model_client.ledger)
 
     def calls_tools(self, agent: str) -> bool:
         """False also once the server has refused tools."""
-        return Speaker(self.voice(agent), self._toolless).calls_tools
+        return Speaker(self.model_client(agent), self._toolless).calls_tools
 
     def spent(self) -> dict[str, Any]:
         """`cost_usd` leaves out the `unpriced_calls`, and is None if there are no others."""

@@ -28,8 +28,8 @@ from plylab.dashboard.arena.requests import (
 )
 from plylab.dashboard.arena.view import person_of, persons_turn
 from plylab.dashboard.site import READ_ONLY, existing_game, site_of, whole_number
-from plylab.store import arena as store
-from plylab.store.live import Row
+from plylab.store.play import arena as store
+from plylab.store.queries.live import Row
 
 LONGEST_MOVE = 20
 _COME_BACK = {"Retry-After": "30"}
@@ -58,7 +58,7 @@ async def _start(request: Request) -> Response:
     if not any(side.entrant.model or side.entrant.spec.get("code") for side in (white, black)):
         raise HTTPException(422, "At least one side must be a model.")
     fen = _start_position(asked.fen)
-    experiment_id, spec = arena.venue.experiment_id, arena.venue.arena
+    experiment_id, spec = arena.setup.experiment_id, arena.setup.arena
     if reason := await store.pause_reason(site.pool, experiment_id):
         raise HTTPException(503, f"The arena is paused. {reason}", _COME_BACK)
     # Only here, so that a mistyped position does not use up one of the visitor's games.

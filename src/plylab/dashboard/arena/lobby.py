@@ -20,8 +20,8 @@ from plylab.dashboard.arena.view import waiting
 from plylab.dashboard.cache import cached
 from plylab.dashboard.site import READ_ONLY, Site, number_parameter, site_of
 from plylab.results.arena import load_leaderboard
-from plylab.store import arena as store
-from plylab.store.live import Row
+from plylab.store.play import arena as store
+from plylab.store.queries.live import Row
 
 USUAL_MODELS = 50
 MOST_MODELS = 1000
@@ -41,9 +41,9 @@ async def offer(site: Site) -> Row:
     if site.arena is None:
         nothing: Row = {"agents": [], "stockfish": None, "openrouter": False, "limits": None}
         return common | nothing | {"open": False, "paused": False, "reason": READ_ONLY}
-    venue = site.arena.venue
-    reason = await store.pause_reason(site.pool, venue.experiment_id)
-    elos = venue.elo_range
+    setup = site.arena.setup
+    reason = await store.pause_reason(site.pool, setup.experiment_id)
+    elos = setup.elo_range
     return common | {
         "open": reason is None,
         "paused": reason is not None,
@@ -51,15 +51,15 @@ async def offer(site: Site) -> Row:
         "agents": site.arena.agents,
         "stockfish": {"least_elo": elos[0], "most_elo": elos[1]} if elos else None,
         "openrouter": site.arena.catalogue is not None,
-        "limits": venue.arena.model_dump(include=_LIMITS),
+        "limits": setup.arena.model_dump(include=_LIMITS),
     }
 
 
 async def queue(site: Site) -> Row:
     if site.arena is None:
         return {"games_at_once": 0, "longest_queue": 0, "playing": [], "waiting": []}
-    spec = site.arena.venue.arena
-    games = await store.open_games(site.pool, site.arena.venue.experiment_id)
+    spec = site.arena.setup.arena
+    games = await store.open_games(site.pool, site.arena.setup.experiment_id)
     queued = waiting(games, spec.games_at_once)
     queued_ids = {game["id"] for game in queued}
     return {

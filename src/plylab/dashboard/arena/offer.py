@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from plylab.agent.spec import AgentSpec
-from plylab.agent.venue import Venue
+from plylab.arena.setup import ArenaSetup
 from plylab.core.arena import HUMAN, SideOptions
 from plylab.core.errors import BadInput
 from plylab.core.table import Table
@@ -17,7 +17,7 @@ from plylab.dashboard.arena.limits import Limits
 from plylab.llm.catalogue import Catalogue, Listing
 from plylab.llm.choice import ModelChoice
 from plylab.llm.settings import traits_of
-from plylab.store.arena import Entrant
+from plylab.store.play.arena import Entrant
 
 LONGEST_NAME = 80
 _PROGRAMS = "claude-cli"
@@ -44,17 +44,17 @@ PERSON = Side(Entrant(HUMAN, "human", None, False, {}), {"agent": None, "price":
 
 
 class Arena:
-    """One server's venue. Raises BadInput if its `[arena]` table cannot be used."""
+    """One server's arena. Raises BadInput if its `[arena]` table cannot be used."""
 
-    def __init__(self, venue: Venue, env: Mapping[str, str]) -> None:
-        if any(name.lower() == "human" for name in venue.agents):
+    def __init__(self, setup: ArenaSetup, env: Mapping[str, str]) -> None:
+        if any(name.lower() == "human" for name in setup.agents):
             raise BadInput('agents: "human" is the visitor\'s name. Give that agent another.')
-        self.venue = venue
-        self.limits = Limits(venue.arena)
-        self.origins = frozenset(map(_origin, venue.arena.allowed_origins))
-        self.catalogue = Catalogue(_openrouter_url(venue, env)) if venue.arena.openrouter else None
+        self.setup = setup
+        self.limits = Limits(setup.arena)
+        self.origins = frozenset(map(_origin, setup.arena.allowed_origins))
+        self.catalogue = Catalogue(_openrouter_url(setup, env)) if setup.arena.openrouter else None
         self._agents = {
-            name: spec for name, spec in venue.agents.items() if _PROGRAMS not in _providers(spec)
+            name: spec for name, spec in setup.agents.items() if _PROGRAMS not in _providers(spec)
         }
         self.agents = [self._described(spec) for spec in self._agents.values()]
 
@@ -89,9 +89,9 @@ class Arena:
         return self._agents[name]
 
     def _stockfish(self, elo: int | None) -> AgentSpec:
-        if self.venue.elo_range is None:
+        if self.setup.elo_range is None:
             raise BadInput("Stockfish is not on offer here.")
-        least, most = self.venue.elo_range
+        least, most = self.setup.elo_range
         if elo is None or not least <= elo <= most:
             raise BadInput(f"Stockfish needs an elo from {least} to {most}.")
         return _spec(name=f"Stockfish {elo}", player="engine", elo=elo)
@@ -106,16 +106,16 @@ class Arena:
         return listing
 
     def _seated(self, spec: AgentSpec, price: dict[str, float] | None = None) -> Side:
-        if self.venue.agents.get(spec.name, spec) != spec:
+        if self.setup.agents.get(spec.name, spec) != spec:
             # The operator's agent of that name is another player, with a rating of its own.
             spec = spec.model_copy(update={"name": _fitted(f"{spec.name} (visitors')")})
-        choice = self.venue.model_of(spec, price)
+        choice = self.setup.model_of(spec, price)
         stored = spec.model_dump(mode="json", exclude_none=True)
         entrant = Entrant(spec.name, spec.player, spec.model, _simulated(spec, choice), stored)
         return Side(entrant, {"agent": stored, "price": price})
 
     def _described(self, spec: AgentSpec) -> dict[str, Any]:
-        choice = self.venue.model_of(spec, None)
+        choice = self.setup.model_of(spec, None)
         traits = (
             traits_of(choice.endpoint.dialect, choice.model_id)
             if choice and _adjustable(spec)
@@ -175,10 +175,10 @@ def _fitted(name: str) -> str:
     return f"{name[: LONGEST_NAME - 9]}…{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def _openrouter_url(venue: Venue, env: Mapping[str, str]) -> str:
+def _openrouter_url(setup: ArenaSetup, env: Mapping[str, str]) -> str:
     """Wherever the operator's file sends OpenRouter's calls."""
     anyone = _spec(name="any", player="guarded", model="openrouter/any")
-    choice = venue.model_of(anyone, {"input": 0, "output": 0})
+    choice = setup.model_of(anyone, {"input": 0, "output": 0})
     assert choice is not None
     return choice.endpoint.address(env)
 

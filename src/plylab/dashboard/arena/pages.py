@@ -11,7 +11,7 @@ from plylab.dashboard.pages import reach, render
 from plylab.dashboard.site import site_of
 from plylab.reports import plots
 from plylab.reports.plots import Drawing
-from plylab.store.live import Row
+from plylab.store.queries.live import Row
 
 PLAYERS_PLOTTED = 4
 

@@ -6,9 +6,9 @@ import chess
 
 from plylab.core.arena import GameOptions
 from plylab.dashboard.api import FLAG, NUMBER, TEXT, integer, many, nullable, one_of, record
-from plylab.store import arena
-from plylab.store.live import Row
-from plylab.store.pool import Database
+from plylab.store.play import arena
+from plylab.store.queries.live import Row
+from plylab.store.server.pool import Database
 
 ARENA = nullable(
     record(

@@ -24,8 +24,8 @@ from plylab.dashboard.arena.requests import read_body, schema_of
 from plylab.dashboard.site import site_of
 from plylab.dashboard.stream import EVENT_STREAM
 from plylab.dashboard.visitors import without_addresses
-from plylab.store.arena import pause_reason
-from plylab.store.feed import UNAVAILABLE
+from plylab.store.play.arena import pause_reason
+from plylab.store.queries.feed import UNAVAILABLE
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +125,7 @@ async def _ask(request: Request) -> Response:
     await asyncio.to_thread(import_module, "plylab.coach.graph")
     site = site_of(request)
     # Whoever pauses the arena means to stop its spending, of which the coach's is a part.
-    paused = site.arena and await pause_reason(site.pool, site.arena.venue.experiment_id)
+    paused = site.arena and await pause_reason(site.pool, site.arena.setup.experiment_id)
     if paused and await _in_scope(coach, question):
         return _Answer(_paused(paused))
     return _Answer(coach.ask(question, (asked.agent or names[0]) if names else None))

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from plylab.dashboard.arena.view import arena_facts, is_hidden, without_summaries
 from plylab.dashboard.site import existing_game
 from plylab.dashboard.visitors import without_addresses
-from plylab.store import game_detail
-from plylab.store.feed import newest_event_id
-from plylab.store.live import Row
-from plylab.store.pool import Database
+from plylab.store.queries import game_detail
+from plylab.store.queries.feed import newest_event_id
+from plylab.store.queries.live import Row
+from plylab.store.server.pool import Database
 
 _SUMMED = ("elapsed_ms", "rejected", "calls", "input_tokens", "output_tokens", "cost_usd")
 

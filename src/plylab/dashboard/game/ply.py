@@ -14,9 +14,9 @@ from plylab.dashboard.game.data import mover, open_turn
 from plylab.dashboard.site import existing_game
 from plylab.llm.tool_calls import read_tool_calls, without_echoes
 from plylab.memory.placebo import placebo_for
-from plylab.store import game_detail
-from plylab.store.live import Row
-from plylab.store.pool import Database
+from plylab.store.queries import game_detail
+from plylab.store.queries.live import Row
+from plylab.store.server.pool import Database
 
 LINE_PLIES = 6
 

@@ -15,9 +15,9 @@ from plylab.dashboard.headers import FRAMEABLE
 from plylab.dashboard.pages import render
 from plylab.dashboard.site import existing_game, number_parameter, site_of, whole_number
 from plylab.dashboard.visitors import without_addresses
-from plylab.results.pgn import game_pgn
-from plylab.store import game_detail, live
-from plylab.store.results import snapshot
+from plylab.exchange.pgn import game_pgn
+from plylab.store.queries import game_detail, live
+from plylab.store.queries.results import snapshot
 
 
 async def game_page(request: Request) -> Response:
@@ -55,7 +55,7 @@ async def download_pgn(request: Request) -> Response:
 
 async def _game(request: Request, first_ply: int = 1) -> live.Row:
     site = site_of(request)
-    games_at_once = site.arena.venue.arena.games_at_once if site.arena else 0
+    games_at_once = site.arena.setup.arena.games_at_once if site.arena else 0
     async with snapshot(site.pool) as db:
         return await load_game(db, _game_id(request), first_ply, games_at_once)
 

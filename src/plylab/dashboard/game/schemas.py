@@ -6,7 +6,7 @@ from plylab.core.grades import MoveClass
 from plylab.core.player import MoveSource
 from plylab.dashboard.api import FLAG, NUMBER, TEXT, integer, many, nullable, one_of, record
 from plylab.dashboard.arena.view import ARENA, TALK
-from plylab.store.live import STATUSES
+from plylab.store.queries.live import STATUSES
 
 _COUNT = integer()
 _ANY_COUNT, _ANY_NUMBER, _ANY_TEXT = nullable(_COUNT), nullable(NUMBER), nullable(TEXT)

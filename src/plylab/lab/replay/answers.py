@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from plylab.core.calls import Answer
 from plylab.core.errors import CapReached
 from plylab.lab.replay.differences import Differs, contrast, shared_start
+from plylab.llm.client import Question
 from plylab.llm.metering import seed_mark
-from plylab.llm.voice import Question
-from plylab.store.transcripts import Row
+from plylab.store.play.transcripts import Row
 
 # Plylab 0.1 added this to a request when it asked again with more room.
 _BE_BRIEF = "\n\nYour last reply was cut off at the length limit. Think less, and answer briefly."

@@ -12,16 +12,16 @@ from plylab.agent.own_code import require_code
 from plylab.analysis.ratings import Ratings
 from plylab.core.errors import BadInput
 from plylab.core.quoting import one_line
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.replay.game import Mismatch, Proofreader, replay_game
-from plylab.lab.spec import ExperimentSpec
 from plylab.lab.version import code_version
 from plylab.results.report import load_report
 from plylab.results.standings import Standing, cross_tabulate, rank
-from plylab.store.games import Game
-from plylab.store.pool import Database
-from plylab.store.provenance import versions_of
-from plylab.store.replay import Terms, read_record, read_terms
-from plylab.store.results import Totals, read_totals, snapshot
+from plylab.store.play.games import Game
+from plylab.store.play.provenance import versions_of
+from plylab.store.queries.replay import Terms, read_record, read_terms
+from plylab.store.queries.results import Totals, read_totals, snapshot
+from plylab.store.server.pool import Database
 
 
 @dataclass(slots=True)

@@ -11,13 +11,13 @@ from plylab.agent.prompts import with_stored
 from plylab.agent.runner import Rules
 from plylab.agent.talk import TableTalk
 from plylab.core.rules import Ending
+from plylab.experiment.spec import ExperimentSpec
 from plylab.lab.commentary import Commentary
 from plylab.lab.referee import Referee, Side
 from plylab.lab.replay.differences import Differs, require_same
 from plylab.lab.replay.runner import RecordEnds, ReplayRunner
-from plylab.lab.spec import ExperimentSpec
-from plylab.store.journal import Entry, Journal
-from plylab.store.replay import GameRecord, Terms
+from plylab.store.play.journal import Entry, Journal
+from plylab.store.queries.replay import GameRecord, Terms
 
 
 @dataclass(frozen=True, slots=True)

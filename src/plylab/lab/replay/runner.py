@@ -17,9 +17,9 @@ from plylab.core.player import Decision, Forfeit, Turn
 from plylab.core.replies.placeholders import is_placeholder, placeholders_kept
 from plylab.lab.replay.answers import RecordedAnswers
 from plylab.lab.replay.differences import Differs, require_same
-from plylab.llm.voice import Question
-from plylab.store.replay import GameRecord
-from plylab.store.transcripts import Row
+from plylab.llm.client import Question
+from plylab.store.play.transcripts import Row
+from plylab.store.queries.replay import GameRecord
 
 # Far more combinations of duplicate answers than any run leaves for one ply.
 MOST_WAYS = 256

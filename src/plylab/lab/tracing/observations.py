@@ -10,7 +10,7 @@ from typing import Any
 from plylab.lab.tracing.settings import user_id
 from plylab.llm.pricing import Tariff
 from plylab.llm.tool_calls import without_echoes
-from plylab.store.transcripts import Row
+from plylab.store.play.transcripts import Row
 
 Observation = dict[str, Any]
 

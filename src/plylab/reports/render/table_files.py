@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from io import BytesIO
 
+from plylab.exchange.export_tables import write_table
 from plylab.reports.document import SIMULATED, Cell, Table
-from plylab.results.export_tables import write_table
 from plylab.results.text import printable
-from plylab.store import table_rows
+from plylab.store.exchange import table_rows
 
 _ROWS_A_FLOAT = 36  # more would run off the page
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]<>|#&~$!@^]|:(?=\S)|(?<=www)\.")

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from plylab.results.status import ExperimentStatus, Status
 from plylab.results.text import counted, dollars, prose
-from plylab.store.status import LiveWorker, Vitals
+from plylab.store.queries.status import LiveWorker, Vitals
 
 JOBS_SHOWN = 8
 

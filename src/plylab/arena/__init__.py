@@ -1,0 +1,1 @@
+"""The arena: games that visitors start, on the same worker, referee and store as tournaments."""

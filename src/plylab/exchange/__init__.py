@@ -1,0 +1,1 @@
+"""PGN, archives and tables, in and out."""

@@ -1,0 +1,211 @@
+"""What a forecast warns of. Each warning has a fixed code and a sentence with the fix."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+
+from plylab.book.openings import Opening
+from plylab.core.study import Phase
+from plylab.engine.find import find_stockfish
+from plylab.experiment.forecast.caps import first_reservation_usd, room_under_cap
+from plylab.experiment.forecast.forecast import Forecast
+from plylab.experiment.forecast.samples import calls_a_move
+from plylab.experiment.forecast.spans import CENTRAL, HIGH, Load
+from plylab.experiment.forecast.work import generations_of
+from plylab.experiment.openings import openings_for
+from plylab.experiment.pairings import Fixture
+from plylab.experiment.spec import ExperimentSpec
+from plylab.results.layer_use import SELDOM, TOOLS_REMEDY
+from plylab.results.text import counted, dollars
+from plylab.tools.toolbox import what_is_off
+
+Caution = tuple[str, str]
+
+# A design that misses differences of this size answers little.
+_COARSE_ELO = 200
+_USEFUL_ELO = 100
+FEWEST_REPEATS = 4
+# Replies are often cut off below these many tokens.
+_ROOM_TO_ANSWER = 500
+_ROOM_TO_THINK = 4_000
+
+
+def cautions(plan: Forecast, book: Sequence[Opening], env: Mapping[str, str]) -> list[Caution]:
+    """A book, a tool source or a lack of Stockfish that a run would refuse raises `BadInput`."""
+    spec = plan.spec
+    if not plan.so_far.finished and find_stockfish(env) is None:
+        spec.refuse_without_stockfish()
+    return [
+        *_money(plan),
+        *_room(spec),
+        *_answer(plan),
+        *_openings(spec, book),
+        *_tools(plan, book),
+        *_layers(spec, env),
+    ]
+
+
+def _detects(elo: float | None) -> str:
+    return "not even the largest difference" if elo is None else f"only {elo:.0f} Elo or more"
+
+
+def _money(plan: Forecast) -> Iterator[Caution]:
+    usd, left = plan.load.usd, plan.budget_left_usd
+    if (suggested := plan.suggested_budget_usd) is None:
+        return
+    fix = f"--budget {suggested:.2f}".removesuffix(".00")
+    if left is None:
+        yield "no_budget", f"A run needs a budget. Give {fix}, or total_usd under [budget]."
+        return
+    usable = max(0, left - plan.reservation_usd)
+    if usable >= usd[CENTRAL]:
+        if usable < usd[HIGH]:
+            yield (
+                "budget_tight",
+                f"The {dollars(left)} left covers the central forecast, but not its high end of "
+                f"{dollars(usd[HIGH])}. A run that reaches its cap pauses, and can be resumed.",
+            )
+        return
+    phase = "test" if plan.spec.study else "play"
+    rated_usd = plan.games.by_phase.get(phase, Load()).usd[CENTRAL]
+    first_usd = usd[CENTRAL] - rated_usd if plan.spec.study else 0
+    if first_usd and first_usd >= usable:
+        yield (
+            "nothing_for_test",
+            f"Training and evolution, at about {dollars(first_usd)}, would use up the "
+            f"{dollars(left)} left before the test, and only the test measures the layers. "
+            f"Give {fix}, or lower train_pairs, repeats or gate_games.",
+        )
+        return
+    wanted = plan.games.counts[phase][CENTRAL] if phase in plan.games.counts else 0
+    bought = math.floor(wanted * (usable - first_usd) / (usd[CENTRAL] - first_usd))
+    rated = [f.phase == phase for f in plan.spec.fixtures()]
+    played = sum(rated[(number - 1) // 2] for number in plan.so_far.finished)
+    elo = plan.precision.worst((played + bought) / (2 * sum(rated)))
+    yield (
+        "budget_short",
+        f"The {dollars(left)} left buys about {bought:,} of the {wanted:,.0f} rated games to "
+        f"come, which would detect {_detects(elo)}. For all of them, give {fix}.",
+    )
+
+
+def _room(spec: ExperimentSpec) -> Iterator[Caution]:
+    for agent in spec.agents:
+        model, room = spec.model_of(agent), room_under_cap(spec, agent)
+        if model is None or room is None:
+            continue
+        needed = min(model.max_tokens, _ROOM_TO_THINK if model.thinks else _ROOM_TO_ANSWER)
+        if room < needed:
+            usd = calls_a_move(spec, agent) * first_reservation_usd(spec, agent, needed)
+            yield (
+                "move_cap_tight",
+                f"per_move_usd leaves {agent.name} about {room:,} tokens for each reply, and a "
+                f"game is set aside when a move needs more. For {needed:,}, raise it to "
+                f"{math.ceil(usd * 1000) / 1000:g}.",
+            )
+
+
+def _answer(plan: Forecast) -> Iterator[Caution]:
+    study = plan.spec.study
+    if study and study.repeats < FEWEST_REPEATS and any(a.learns for a in plan.spec.agents):
+        yield (
+            "few_repeats",
+            "With one repeat, the answer is about those trained agents only. Remove repeats."
+            if study.repeats == 1
+            else f"With {study.repeats} repeats, luck in training can leave the intervals very "
+            "wide. Use five or more.",
+        )
+    elo = plan.precision.worst()
+    if elo is not None and elo <= _COARSE_ELO:
+        return
+    if plan.spec.schedule.cron:
+        times = math.ceil(plan.precision.times_for(_USEFUL_ELO))
+        yield (
+            "few_games",
+            f"Between two agents, one occurrence detects {_detects(elo)}. Detecting "
+            f"{_USEFUL_ELO} Elo takes {counted(times, 'occurrence')}.",
+        )
+    else:
+        pairs = math.ceil(plan.spec.pairs * plan.precision.times_for(_USEFUL_ELO))
+        yield (
+            "few_games",
+            f"Between two agents, this schedule detects {_detects(elo)}. Detecting "
+            f"{_USEFUL_ELO} Elo takes pairs = {pairs}.",
+        )
+
+
+def _openings(spec: ExperimentSpec, book: Sequence[Opening]) -> Iterator[Caution]:
+    wanted: dict[Phase, list[Fixture]] = {}
+    for fixture in spec.fixtures():
+        wanted.setdefault(fixture.phase, []).append(fixture)
+    used: set[Opening] = set()
+    for phase, fixtures in wanted.items():
+        part = openings_for(spec, book, phase)
+        different = {part[fixture.place_in(len(part))] for fixture in fixtures}
+        used |= different
+        places = {fixture.opening for fixture in fixtures}
+        if len(different) >= len(places):
+            continue
+        if spec.openings == "start":
+            yield (
+                "duplicate_games",
+                'With openings = "start", agents may repeat a game move for move, and a repeat '
+                'is no new evidence. Write openings = "balanced".',
+            )
+        else:
+            where = "" if phase == "play" else f" in the {phase} phase"
+            yield (
+                "few_openings",
+                f"The book gives {counted(len(different), 'different opening')} for "
+                f"{len(places):,} pairs{where}, so games may repeat. Use a larger book.",
+            )
+    limit = spec.tools.book_plies
+    late = sum(_plies_of(opening) >= limit for opening in used)
+    if late and any("book" in agent.tools for agent in spec.agents):
+        yield (
+            "openings_outlast_book",
+            f"{late:,} of the {counted(len(used), 'opening')} end at or after ply {limit}, where "
+            "the research station stops, so the book tool does nothing in their games. Raise "
+            "book_plies under [tools], or use shorter openings.",
+        )
+
+
+def _tools(plan: Forecast, book: Sequence[Opening]) -> Iterator[Caution]:
+    """The book and theory stop at `book_plies`, so their share of a game is known beforehand."""
+    spec = plan.spec
+    lasting = {"engine"}
+    if spec.tools.syzygy_path or spec.tools.lichess_tablebase:
+        lasting.add("tablebase")
+    names = [agent.name for agent in spec.agents if agent.tools and lasting.isdisjoint(agent.tools)]
+    if not names:
+        return
+    in_book = fmean(max(0, spec.tools.book_plies - _plies_of(opening)) for opening in book)
+    opponent = next(agent.name for agent in spec.agents if agent.name != names[0])
+    share = in_book / plan.lengths.between([names[0], opponent]).plies[CENTRAL]
+    if share < SELDOM:
+        yield (
+            "tools_seldom_act",
+            f"Tools would act on about {share:.0%} of the turns, which is too few to show what "
+            f"they are worth. {TOOLS_REMEDY}",
+        )
+
+
+def _plies_of(opening: Opening) -> int:
+    _, turn, *_, move = opening.start_fen.split()
+    earlier = 2 * (max(1, int(move)) - 1) if move.isdigit() else 0
+    return earlier + (turn == "b") + len(opening.moves)
+
+
+def _layers(spec: ExperimentSpec, env: Mapping[str, str]) -> Iterator[Caution]:
+    tools = {tool for agent in spec.agents for tool in agent.tools}
+    for sentence in what_is_off(spec.tools, tools, env):
+        yield "tool_without_source", f"{sentence.rstrip('.')}."
+    evolving = spec.evolving
+    if idle := [agent.name for agent in evolving if not generations_of(spec, agent)]:
+        pairs = "train_pairs" if spec.study else "pairs"
+        why = (
+            f"no games follow the first batch. Raise {pairs}, or lower batch_games"
+            if spec.evolution.max_generations
+            else "max_generations is 0. Raise it"
+        )
+        yield "no_evolution", f"{', '.join(idle)} would never evolve: {why} under [evolution]."

@@ -1,0 +1,110 @@
+"""The least Elo difference that a schedule detects: two-sided at 5%, with power 80%."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from plylab.analysis.bradley_terry import LOGITS_PER_ELO, Floats
+from plylab.analysis.contrasts import DETECTABLE, shapley
+from plylab.analysis.interval import Z_95
+from plylab.analysis.margins import expected_margin_elo
+from plylab.experiment.forecast.lengths import USUAL_DRAW_RATE, Lengths
+from plylab.experiment.spec import ExperimentSpec
+from plylab.experiment.study import StudySpec
+
+# By how much training runs are taken to differ: a standard deviation, for each learned thing.
+USUAL_LUCK_ELO = 50
+TWO_AGENTS = "two agents"
+
+
+def detectable_elo(games: float, draw_rate: float = USUAL_DRAW_RATE) -> float | None:
+    """For a head-to-head of so many games. None when no difference would be enough."""
+    lead = DETECTABLE * math.sqrt((1 - draw_rate) / 4 / games) if games > 0 else 1
+    return 400 * math.log10((0.5 + lead) / (0.5 - lead)) if lead < 0.5 else None
+
+
+def games_to_detect(elo: float, draw_rate: float = USUAL_DRAW_RATE) -> float:
+    lead = 1 / (1 + 10 ** (-elo / 400)) - 0.5
+    return (1 - draw_rate) / 4 * (DETECTABLE / lead) ** 2
+
+
+@dataclass(frozen=True, slots=True)
+class Noise:
+    """Of one comparison, in logits: the variance that the games leave in it, and between its runs.
+
+    `luck` is the variance that training adds to one run.
+    """
+
+    games: float
+    between_runs: float = 0
+    luck: float = 0
+    runs: int = 1
+
+    def worth(self, share: float) -> float:
+        """The head-to-head games without draws that would give as narrow an interval."""
+        if share <= 0:
+            return 0
+        margin = expected_margin_elo(
+            self.games / share, self.between_runs / share, self.luck, self.runs
+        )
+        return 4 * (Z_95 / (margin * LOGITS_PER_ELO)) ** 2
+
+
+@dataclass(frozen=True, slots=True)
+class Precision:
+    """By comparison: "two agents", and each layer of a study."""
+
+    noise: Mapping[str, Noise]
+
+    def detectable(self, share: float = 1.0) -> dict[str, float | None]:
+        """With this share of the rated games."""
+        return {what: detectable_elo(each.worth(share), 0) for what, each in self.noise.items()}
+
+    def worst(self, share: float = 1.0) -> float | None:
+        return self.detectable(share)[TWO_AGENTS]
+
+    def times_for(self, elo: float) -> float:
+        """The multiple of the rated games at which any two agents this far apart are told apart."""
+        return games_to_detect(elo, 0) / self.noise[TWO_AGENTS].worth(1)
+
+
+def precision_of(spec: ExperimentSpec, lengths: Lengths) -> Precision:
+    """Of the whole schedule, played or not. Between agents, it is the least linked two.
+
+    In a study those are arms, each with its repeats taken together.
+    """
+    labels = {agent.name: arm["label"] for agent, arm in spec.study.arms()} if spec.study else {}
+    arms = dict.fromkeys(labels.get(agent.name, agent.name) for agent in spec.agents)
+    place = {name: index for index, name in enumerate(arms)}
+    pairs = Counter(f.names for f in spec.fixtures() if f.phase in ("play", "test"))
+    information = np.zeros((len(place), len(place)))
+    for names, count in pairs.items():
+        rows = [place[labels.get(name, name)] for name in names]
+        weight = 2 * count / (1 - lengths.between(names).draw_rate) / 4
+        information[np.ix_(rows, rows)] += weight * np.array([[1, -1], [-1, 1]])
+    # Adding a constant fixes the level of the ratings, and changes no difference.
+    cov = np.linalg.inv(information + 1).astype(np.float64)
+    noise = {TWO_AGENTS: Noise(float((cov.diagonal()[:, None] + cov.diagonal() - 2 * cov).max()))}
+    for layer in spec.study.layers if spec.study else ():
+        assert spec.study is not None
+        noise[layer] = _layer_noise(spec.study, layer, place, cov)
+    return Precision(noise)
+
+
+def _layer_noise(study: StudySpec, layer: str, place: Mapping[str, int], cov: Floats) -> Noise:
+    cells = {frozenset[str](arm["layers"]): arm for _, arm in study.arms() if arm["kind"] == "cell"}
+    weights, learned = np.zeros(len(place)), np.zeros(len(place))
+    for cell, weight in shapley(study.layers, [layer]).items():
+        arm = cells[cell]
+        weights[place[arm["label"]]] = weight
+        learned[place[arm["label"]]] = weight * bool(arm["repeat"])
+    games = float(weights @ cov @ weights)
+    if not learned.any():
+        return Noise(games)
+    # Shared training gives one run's luck to every arm with the layer, so it cancels in the rest.
+    lucky = float(learned @ learned) if study.training == "apart" else layer != "tools"
+    between_runs = study.repeats * games * float(learned @ learned / (weights @ weights))
+    return Noise(games, between_runs, lucky * (USUAL_LUCK_ELO * LOGITS_PER_ELO) ** 2, study.repeats)

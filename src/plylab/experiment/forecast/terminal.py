@@ -1,0 +1,145 @@
+"""A forecast for the terminal."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from plylab.experiment.forecast.document import Document
+from plylab.results.text import counted, dollars, printable, roughly
+
+_PHASES = {"play": "games", "train": "training", "curve": "learning curve", "test": "test"}
+
+
+def _count(number: float) -> str:
+    if number >= 1e6:
+        return f"{number / 1e6:,.1f}M"
+    return f"{number / 1e3:.0f}k" if number >= 1e4 else f"{number:,.0f}"
+
+
+def _ranged(amount: Document | None, write: Callable[[float], str]) -> str:
+    if amount is None:
+        return "unknown"
+    low, central, high = map(write, amount.values())
+    return central if low == high else f"{central} ({low} to {high})"
+
+
+def _table(first: str, *columns: str) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 1, 0, 1))
+    table.add_column(first, overflow="fold")
+    for column in columns:
+        table.add_column(column, justify="right", overflow="fold")
+    return table
+
+
+def _row(table: Table, *cells: str) -> None:
+    table.add_row(*(Text(printable(cell)) for cell in cells))
+
+
+def _figures(part: Document, note: str = "") -> list[str]:
+    counts = (_count(part[key]["central"]) for key in ("calls", "input_tokens", "output_tokens"))
+    return [*counts, _ranged(part["cost_usd"], dollars) + note]
+
+
+def render(plan: Document) -> Iterator[RenderableType]:
+    begun = f", after {counted(plan['games_finished'], 'game')}" if plan["games_finished"] else ""
+    simulated = " (simulated)" if plan["simulated"] else ""
+    yield Text(printable(f"Forecast for {plan['name']}{simulated}{begun}"), "bold")
+    if plan["recurs"]:
+        what = "one occurrence"
+        if plan["calibration"]:
+            what += f" and one calibration ({plan['calibration']['recurs']})"
+        yield Text(printable(f"It recurs ({plan['recurs']}). The figures are for {what}."))
+    for part in (_work(plan), _agents(plan), _summary(plan), *_grounds(plan)):
+        yield Text()
+        yield part
+
+
+def _work(plan: Document) -> Table:
+    table = _table("To come", "Games", "Calls", "In", "Out", "Cost")
+    parts = [(_PHASES[phase["phase"]], phase) for phase in plan["phases"]]
+    if evolution := plan["evolution"]:
+        parts += [("propose, screen", evolution["search"]), ("gates", evolution["gates"])]
+        parts.append(("or at their cap", evolution["gates_at_cap"]))
+    if plan["calibration"]:
+        parts.append(("calibration", plan["calibration"]))
+    for label, part in parts:
+        games = _count(part["games"]["central"]) if "games" in part else ""
+        _row(table, label, games, *_figures(part))
+    if len(parts) != 1:
+        _row(table, "in all", "", *_figures(plan))
+    return table
+
+
+def _agents(plan: Document) -> Table:
+    table = _table("Agent", "Calls", "In", "Out", "Cost")
+    for agent in plan["agents"]:
+        _row(table, agent["agent"], *_figures(agent, " notional" * (agent["price"] == "notional")))
+    return table
+
+
+def _summary(plan: Document) -> Text:
+    cost = _ranged(plan["cost_usd"], dollars)
+    if plan["unpriced_agents"] and plan["cost_usd"]:
+        cost += f", and an unknown sum for {', '.join(plan['unpriced_agents'])}"
+    if any(agent["price"] == "notional" for agent in plan["agents"]):
+        cost += ". Notional costs count against the budget, but are not billed"
+    lines = [f"Cost: {cost}."]
+    budget = plan["budget"]
+    if budget["total_usd"] is not None:
+        lines.append(
+            f"Budget: {dollars(budget['left_usd'])} left of {dollars(budget['total_usd'])}."
+        )
+    elif budget["suggested_usd"]:
+        lines.append(f"Budget: none yet. Give about {dollars(budget['suggested_usd'])}.")
+    lines.append(f"Time: {_ranged(plan['wall_s'], roughly)} on one worker, without grading.")
+    if daily := plan["daily"]:
+        gates = ", gate games included," if plan["evolution"] else ""
+        calibrations = ", calibrations included" if plan["calibration"] else ""
+        lines.append(
+            f"Pace: {daily['games']:,g} games a day{gates} for "
+            f"{_ranged(daily['cost_usd'], dollars)} a day{calibrations}."
+        )
+    if evolution := plan["evolution"]:
+        count = evolution["generations"]
+        lines.append(
+            f"Evolution: {count:,g} generation{'s' * (count != 1)}, taking "
+            f"{roughly(evolution['wall_s']['central'])} of that. Gate counts are assumed."
+        )
+    at_cap = ""
+    if plan["kind"] == "match":
+        games, at_cap = plan["games"], " at its cap"
+        lines.append(f"Match: about {games['central']:,} games to come, {games['high']:,} at most.")
+    lines.append(f"Least difference detected{at_cap} (two-sided 5%, power 80%):")
+    for what, elo in plan["detectable_elo"].items():
+        label = "between any two agents" if what == "two agents" else f"effect of {what}"
+        lines.append(f"  {label}: {'none, with so few games' if elo is None else f'{elo:.0f} Elo'}")
+    return Text("\n".join(map(printable, lines)))
+
+
+def _grounds(plan: Document) -> Iterator[RenderableType]:
+    """Agents with one model and basis at a station share a row, which gives their mean."""
+    alike: dict[tuple[str, str, str], list[Document]] = defaultdict(list)
+    for agent in plan["agents"]:
+        for station in agent["stations"]:
+            alike[agent["model"], station["station"], station["basis"]].append(station)
+    table = _table("Each question", "Calls", "In", "Cached", "Out", "Seconds", "Basis")
+    forms = {"calls": ".2f", "input_tokens": ",.0f", "cached_share": ".0%"}
+    forms |= {"output_tokens": ",.0f", "seconds": ".1f"}
+    for (model, station, basis), rows in alike.items():
+        means = (f"{sum(r[key] for r in rows) / len(rows):{form}}" for key, form in forms.items())
+        count = max(row["measured_on"] for row in rows)
+        name = f"{model.partition('/')[2]} {station}"
+        _row(table, name, *means, f"{count:,} measured" if count else basis)
+    if alike:
+        yield table
+    for basis in ("measured", "assumed"):
+        if rows := [pairing for pairing in plan["pairings"] if pairing["basis"] == basis]:
+            plies = sum(row["plies"]["central"] for row in rows) / len(rows)
+            draws = sum(row["draw_rate"] for row in rows) / len(rows)
+            yield Text(
+                f"{basis.capitalize()} for {counted(len(rows), 'pairing')}: {plies:.0f} plies a "
+                f"game, {draws:.0%} draws."
+            )

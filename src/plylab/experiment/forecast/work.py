@@ -1,0 +1,158 @@
+"""The work that an experiment has left: its games, and apart from them its evolution."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from plylab.agent.spec import AgentSpec
+from plylab.experiment.forecast.lengths import Lengths, sequential_games
+from plylab.experiment.forecast.pace import games_at_once
+from plylab.experiment.forecast.rates import AgentRates
+from plylab.experiment.forecast.spans import HIGH, Load, Span, exactly, span
+from plylab.experiment.spec import ExperimentSpec
+from plylab.store.queries.usage import SoFar
+
+_PASSING_MINIBATCH = span(0.25, 0.5, 1)
+_REACHING_GATE = span(0.25, 0.75, 1)
+_REWRITES = span(1, 1.1, 2)
+# The longest of the games that others wait for, against an average one.
+_STRAGGLER = span(1, 1.5, 2)
+# A worker's own work on a call, which no concurrency hides. It paces a simulated run.
+_WORKER_S = span(0.001, 0.003, 0.01)
+
+
+@dataclass(slots=True)
+class Games:
+    counts: dict[str, Span] = field(default_factory=lambda: defaultdict(exactly))
+    by_phase: dict[str, Load] = field(default_factory=lambda: defaultdict(Load))
+    by_agent: dict[str, Load] = field(default_factory=lambda: defaultdict(Load))
+    wall_s: Span = field(default_factory=exactly)
+
+    @property
+    def load(self) -> Load:
+        return sum(self.by_phase.values(), Load())
+
+
+@dataclass(slots=True)
+class Evolution:
+    generations: float = 0
+    search: Load = field(default_factory=Load)
+    gates: Load = field(default_factory=Load)
+    gate_games: Span = field(default_factory=exactly)
+    gates_at_cap: Load = field(default_factory=Load)
+    by_agent: dict[str, Load] = field(default_factory=lambda: defaultdict(Load))
+    wall_s: Span = field(default_factory=exactly)
+
+    @property
+    def load(self) -> Load:
+        return self.search + self.gates
+
+
+def _busy_s(load: Load, spec: ExperimentSpec) -> Span:
+    """The time that it takes when nothing waits."""
+    return np.maximum(load.seconds / games_at_once(spec), load.calls * _WORKER_S)
+
+
+def games_left(
+    spec: ExperimentSpec, rates: Mapping[str, AgentRates], lengths: Lengths, so_far: SoFar
+) -> Games:
+    alike: Counter[tuple[str, tuple[str, str], int]] = Counter()
+    rounds: dict[str, set[int]] = defaultdict(set)
+    for pair, fixture in enumerate(() if so_far.match_decided else spec.fixtures(), start=1):
+        for number in {2 * pair - 1, 2 * pair} - so_far.finished:
+            alike[fixture.phase, fixture.names, so_far.plies_played.get(number, 0)] += 1
+            rounds[fixture.phase].add(fixture.round)
+
+    share, waves = exactly(1), exactly(1)
+    if spec.match and alike:
+        draw_rate = lengths.between(list(rates)).draw_rate
+        at_once = spec.match.pairs_at_once
+        count = sequential_games(spec.match, at_once, spec.games, draw_rate, len(so_far.finished))
+        share, waves = count / alike.total(), np.ceil(count / (2 * at_once))
+
+    games = Games()
+    learners = {agent.name for agent in spec.agents if agent.writes_lessons}
+    # By phase, the longest chain of games that wait for each other.
+    chain_s: dict[str, Span] = defaultdict(exactly)
+    for (phase, names, played), number in alike.items():
+        whole = lengths.between(names).plies
+        plies = np.minimum(np.maximum(whole - played, whole / 4), max(0, spec.max_plies - played))
+        longest = np.minimum(plies * _STRAGGLER, spec.max_plies)
+        learning = phase in ("play", "train")
+        game_s = exactly()
+        for name in names:
+            debrief = rates[name].at("debrief") * learning
+            load = (rates[name].move * (plies / 2) + debrief) * (number * share)
+            games.by_agent[name] += load
+            games.by_phase[phase] += load
+            game_s += rates[name].move.seconds * longest / 2 + debrief.seconds
+        games.counts[phase] += number * share
+        in_turn = len(rounds[phase]) if learning and learners & set(names) else waves
+        chain_s[phase] = np.maximum(chain_s[phase], game_s * in_turn)
+    for name in learners:
+        if owed := so_far.debriefs_owed.get(name):
+            games.by_agent[name] += rates[name].at("debrief") * owed
+            games.by_phase["train" if spec.study else "play"] += rates[name].at("debrief") * owed
+
+    # Curve games are played during training, and the test waits for both.
+    for stage in (("play",), ("train", "curve"), ("test",)):
+        load = sum((games.by_phase.get(phase, Load()) for phase in stage), Load())
+        chains = [chain_s[phase] for phase in stage]
+        games.wall_s += np.max([_busy_s(load, spec), *chains], axis=0)
+    return games
+
+
+def generations_of(spec: ExperimentSpec, agent: AgentSpec) -> float:
+    """In a recurring experiment, whose batches run on across occurrences, the mean for one."""
+    if not (spec.schedule.cron and agent.evolution):
+        return len(spec.evolves_after(agent))
+    pairs = sum(agent.name in fixture.names for fixture in spec.fixtures())
+    batch, most = math.ceil(spec.evolution.batch_games / 2), spec.evolution.max_generations
+    if times := spec.schedule.occurrences:
+        return min((pairs * times - 1) // batch, most) / times
+    return min(pairs / batch, most)
+
+
+def evolution_left(
+    spec: ExperimentSpec, rates: Mapping[str, AgentRates], lengths: Lengths, so_far: SoFar
+) -> Evolution:
+    plan, left = spec.evolution, Evolution()
+    cap = 2 * plan.gate_pairs
+    screened = 1 + plan.proposals * _PASSING_MINIBATCH
+    moves = 2 * plan.proposals * plan.minibatch + screened * plan.screen_positions
+    for agent in spec.agents:
+        due = generations_of(spec, agent) - so_far.generations_decided.get(agent.name, 0)
+        if due <= 0:
+            continue
+        own, length = rates[agent.name], lengths.between([agent.name])
+        begun = [so_far.open_gate_games[agent.name]] if agent.name in so_far.open_gate_games else []
+        fresh = due - len(begun)
+        new, *open_gate = (
+            sequential_games(plan, plan.gate_pairs_at_once, cap, length.draw_rate, played)
+            if plan.gate == "sequential"
+            else exactly(max(0, cap - played))
+            for played in (0, *begun)
+        )
+        count = fresh * _REACHING_GATE * new + sum(open_gate)
+        game = own.move * length.plies
+        rewrites = own.at("propose") * (fresh * plan.proposals * _REWRITES)
+        replays = own.move * (fresh * moves)
+        left.generations += due
+        left.search += rewrites + replays
+        left.gate_games += count
+        left.gates += game * count
+        left.gates_at_cap += game * float(count[HIGH])
+        left.by_agent[agent.name] += rewrites + replays + game * count
+        wave = 2 * plan.gate_pairs_at_once if plan.gate == "sequential" else math.inf
+        longest_s = own.move.seconds * np.minimum(length.plies * _STRAGGLER, spec.max_plies)
+        chain_s = (
+            rewrites.seconds
+            + replays.seconds / min(spec.concurrency, plan.minibatch)
+            + longest_s * count / min(wave, cap, games_at_once(spec))
+        )
+        left.wall_s = np.maximum(left.wall_s, chain_s)
+    left.wall_s = np.maximum(left.wall_s, _busy_s(left.load, spec))
+    return left

@@ -1,0 +1,67 @@
+"""What `--budget` and `--via` change: in an experiment, and in the text of a packaged one."""
+
+import os
+import re
+from pathlib import Path
+
+from plylab.core.errors import BadInput
+from plylab.experiment.spec import ExperimentSpec
+
+_CLAUDE_PROVIDER = "(?:anthropic|claude-cli)(?=/)"
+
+
+def with_budget(spec: ExperimentSpec, usd: float) -> ExperimentSpec:
+    return spec.model_copy(update={"budget": spec.budget.model_copy(update={"total_usd": usd})})
+
+
+def with_provider(spec: ExperimentSpec, via: str) -> ExperimentSpec:
+    """Models of `anthropic` and `claude-cli` move to `via`, with any prices given for them."""
+    provider = re.compile(rf"^\s*{_CLAUDE_PROVIDER}")
+    if not any(map(provider.match, spec.models)):
+        raise _nothing_to_switch()
+    agents = [
+        agent.model_copy(
+            update={
+                "model": agent.model and provider.sub(via, agent.model),
+                "models": agent.models
+                and {key: provider.sub(via, model) for key, model in agent.models.items()},
+            }
+        )
+        for agent in spec.agents
+    ]
+    moved = {provider.sub(via, name): price for name, price in spec.prices.items()}
+    # A price that the file gives for `via` itself wins.
+    prices = {name: spec.prices.get(name, price) for name, price in moved.items()}
+    limits = {provider.sub(via, f"{name}/")[:-1]: limit for name, limit in spec.limits.items()}
+    changes: dict[str, object] = {"agents": agents, "prices": prices, "limits": limits}
+    if study := spec.study:
+        model, *tiers = (provider.sub(via, each) for each in (study.model, *study.tiers))
+        changes["study"] = study.model_copy(update={"model": model, "tiers": tiers})
+    return spec.model_copy(update=changes)
+
+
+def edit_packaged(text: str, budget_usd: float | None, via: str | None) -> str:
+    """The same changes, with comments kept. It relies on the layout of the packaged files."""
+    if via is not None:
+        text, switched = re.subn(rf'(?m)(?<=^model = "){_CLAUDE_PROVIDER}', via, text)
+        if not switched:
+            raise _nothing_to_switch()
+    if budget_usd is not None:
+        line = f"total_usd = {budget_usd}"
+        text, replaced = re.subn(r"(?m)^(# )?total_usd = \S+", line, text)
+        if not replaced:
+            text = re.sub(r"(?m)^(?=\[)", f"[budget]\n{line}\n\n", text, count=1)
+    return text
+
+
+def _nothing_to_switch() -> BadInput:
+    return BadInput("no agent has a model of anthropic or claude-cli to switch. Leave out --via.")
+
+
+def with_tables_from(spec: ExperimentSpec, folder: Path) -> ExperimentSpec:
+    """The same experiment with an absolute `syzygy_path`, since workers run in other folders."""
+    if spec.tools.syzygy_path is None:
+        return spec
+    folders = [str(folder / Path(p).expanduser()) for p in spec.tools.syzygy_path.split(os.pathsep)]
+    tools = spec.tools.model_copy(update={"syzygy_path": os.pathsep.join(folders)})
+    return spec.model_copy(update={"tools": tools})

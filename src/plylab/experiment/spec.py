@@ -1,0 +1,343 @@
+"""An experiment, as its file describes it."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from itertools import islice
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from plylab.agent.spec import AgentSpec, Count, Name
+from plylab.core.arena import ArenaSpec
+from plylab.core.coach import CoachSpec
+from plylab.core.errors import BadInput
+from plylab.core.secrets import MASK, hide, hide_token, path_tokens, without_tokens
+from plylab.core.study import BARE, trains
+from plylab.core.table import Table
+from plylab.engine.find import INSTALL_HINT
+from plylab.evolution.spec import EvolutionSpec, SequentialTest
+from plylab.experiment.adjudication import AdjudicationSpec
+from plylab.experiment.pairings import Fixture, round_robin, study_fixtures
+from plylab.experiment.study import StudySpec
+from plylab.experiment.timetable_spec import BoardSpec, ScheduleSpec
+from plylab.grading.spec import GradingSpec
+from plylab.llm.addresses import MaskedAddress
+from plylab.llm.choice import ModelChoice, Price, Provider, choose
+from plylab.tools.spec import ToolsSpec
+
+MOST_GAMES = 200_000
+
+Dollars = Annotated[float, Field(ge=0, le=10**9)]
+
+
+def _exact(amount: float | None) -> Decimal | None:
+    return None if amount is None else Decimal(str(amount))
+
+
+class BudgetSpec(Table):
+    total_usd: Dollars | None = None
+    per_day_usd: Dollars | None = None
+    per_game_usd: Dollars | None = None
+    per_move_usd: Dollars | None = None
+    per_move_warn_usd: Dollars | None = None
+    at_cap: Literal["pause", "first_candidate"] = "pause"
+
+
+class LimitSpec(Table):
+    calls_at_once: Count | None = None
+    calls_per_minute: Count | None = None
+
+
+class ProviderSpec(Table):
+    api: Literal["openai", "anthropic"]
+    base_url: str
+    api_key_env: str | None = None
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _a_name_not_a_key(cls, name: str | None) -> str | None:
+        if name is not None and not (name.isascii() and name.isidentifier()):
+            raise ValueError("must be the name of a variable, such as LOCAL_KEY, never the key")
+        return name
+
+
+class PriceSpec(Table):
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class MatchSpec(SequentialTest):
+    pairs_at_once: int = Field(4, ge=1)
+
+
+class ExperimentSpec(Table):
+    name: Name
+    pairs: int = Field(10, ge=1)
+    pairs_per_round: int = Field(1, ge=1)
+    seed: int = 1
+    openings: str = Field("balanced", min_length=1)
+    shared_openings: bool = False
+    max_plies: int = Field(400, ge=1, le=10_000)
+    tries: int = Field(3, ge=1, le=100)
+    out_of_tries: Literal["forfeit", "random"] = "forfeit"
+    stop_if_unusable: bool = True
+    concurrency: int = Field(8, ge=1, le=10_000)
+    retries: int = Field(5, ge=0, le=1000)
+    retry_wait_s: float = Field(1.0, ge=0)
+    budget: BudgetSpec = BudgetSpec()
+    grading: GradingSpec = GradingSpec.model_validate({})
+    tools: ToolsSpec = ToolsSpec.model_validate({})
+    evolution: EvolutionSpec = EvolutionSpec.model_validate({})
+    providers: dict[str, ProviderSpec] = Field(default_factory=dict)
+    prices: dict[str, PriceSpec] = Field(default_factory=dict)
+    limits: dict[str, LimitSpec] = Field(default_factory=dict)
+    schedule: ScheduleSpec = ScheduleSpec.model_validate({})
+    boards: list[BoardSpec] = Field(default_factory=list, max_length=1000)
+    table_talk: bool = False
+    talk_chars: int = Field(128, ge=10, le=1000)
+    adjudication: AdjudicationSpec | None = None
+    arena: ArenaSpec = ArenaSpec.model_validate({})
+    coach: CoachSpec = CoachSpec.model_validate({})
+    for_visitors: bool = False  # set by `serve --config`, never by a file
+    gauntlet: list[str] = Field(default_factory=list)
+    match: MatchSpec | None = None
+    study: StudySpec | None = None
+    # A study's agents are stored with it, like any others.
+    agents: list[AgentSpec] = Field(
+        default_factory=lambda keys: (
+            [a for a, _ in study.arms()] if (study := keys.get("study")) else []
+        )
+    )
+
+    @field_validator("name")
+    @classmethod
+    def _fits_commands_and_slices(cls, name: str) -> str:
+        if "/" in name or name.startswith("-"):
+            raise ValueError('cannot hold a "/" or start with "-"')
+        return name
+
+    @model_validator(mode="after")
+    def _is_a_tournament(self) -> Self:
+        if len(self.agents) < 2 and not self.for_visitors:
+            raise ValueError(
+                "agents: a tournament needs at least two. Add an [[agents]] table for each"
+            )
+        names = {agent.name for agent in self.agents}
+        if self.gauntlet and not set(self.gauntlet) < names:
+            raise ValueError(f"gauntlet must name some, but not all, of {', '.join(sorted(names))}")
+        if self.study and (self.match or self.gauntlet):
+            raise ValueError("a [study] sets its own pairings. Remove match and gauntlet")
+        if self.match and (len(self.agents) > 2 or any(agent.learns for agent in self.agents)):
+            raise ValueError(
+                "a [match] needs exactly two agents, and neither may learn during it. Use "
+                "memory_frozen and prompts_from to bring what they learned elsewhere"
+            )
+        for name, count in Counter(agent.name for agent in self.agents).items():
+            if count > 1:
+                raise ValueError(f"{count} agents have the name {name!r}. Give each its own")
+        for name, count in Counter(filter(None, map(self.slice_name, self.agents))).items():
+            if count > 1:
+                raise ValueError(f"{count} agents have memory_slice {name!r}. Give each its own")
+        if self.games > MOST_GAMES:
+            raise ValueError(
+                f"pairs = {self.pairs} makes more than {MOST_GAMES:,} games, the most that an "
+                "experiment can have. Lower pairs"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_operated(self) -> Self:
+        if self.schedule.cron and self.kind != "tournament":
+            raise ValueError(f"schedule.cron: a {self.kind} has a fixed design, and cannot recur")
+        if (self.schedule.calibrate or self.schedule.occurrences) and not self.schedule.cron:
+            raise ValueError("schedule.calibrate and schedule.occurrences need schedule.cron")
+        if len({board.name for board in self.boards}) < len(self.boards):
+            raise ValueError("boards: two have the same name. Give each its own")
+        providers = {model.strip().partition("/")[0] for model in self.models}
+        if stray := sorted(self.limits.keys() - providers):
+            raise ValueError(
+                f"limits.{stray[0]}: no agent uses that provider. They use "
+                f"{', '.join(sorted(providers)) or 'none'}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _hide_its_secrets(self) -> Self:
+        """Done here so that every process that reads an experiment masks its keys and tokens."""
+        for provider in self.providers.values():
+            hide(os.environ.get(provider.api_key_env or "", ""))
+            for token in path_tokens(provider.base_url, self.models):
+                hide_token(token)
+        return self
+
+    @property
+    def models(self) -> set[str]:
+        return {model for agent in self.agents for model in agent.all_models.values()}
+
+    @property
+    def games(self) -> int:
+        """Scheduled games, without gates. Counting stops just past the most allowed."""
+        return 2 * sum(1 for _ in islice(self.fixtures(), MOST_GAMES // 2 + 1))
+
+    @property
+    def kind(self) -> str:
+        if self.for_visitors:
+            return "arena"
+        return "study" if self.study else "match" if self.match else "tournament"
+
+    def fixtures(self) -> Iterator[Fixture]:
+        if self.for_visitors:
+            return iter(())
+        if self.study:
+            fixtures = study_fixtures(self.study, self.pairs, self.pairs_per_round)
+        else:
+            names = [agent.name for agent in self.agents]
+            fixtures = round_robin(names, self.gauntlet, self.pairs, self.pairs_per_round)
+        return (replace(f, lane=0, lanes=1) for f in fixtures) if self.shared_openings else fixtures
+
+    def with_design_of(self, stored: Mapping[str, Any]) -> Self:
+        """Where the file leaves the design to the defaults, a stored experiment keeps its own."""
+        kept: dict[str, Any] = {}
+        if "shared_openings" in stored.keys() - self.model_fields_set:
+            kept["shared_openings"] = stored["shared_openings"]
+        if self.study and (old := stored.get("study")) and old["layers"] == self.study.layers:
+            keys = {"repeats", "training"} - self.study.model_fields_set
+            if "repeats" in keys or self.study.repeats == old["repeats"]:
+                keys.add("split_pairs")
+            study = self.study.model_copy(update={key: old[key] for key in keys})
+            kept |= {"study": study, "agents": [agent for agent, _ in study.arms()]}
+        return self.model_copy(update=kept)
+
+    @property
+    def evolving(self) -> list[AgentSpec]:
+        """The agents whose own games change their prompts."""
+        given = {a.name for a, arm in self.study.arms() if not trains(arm)} if self.study else ()
+        return [agent for agent in self.agents if agent.evolution and agent.name not in given]
+
+    def evolves_after(self, agent: AgentSpec) -> list[int]:
+        """The rounds after which the agent has a generation."""
+        return self.batch_ends(agent)[: self.evolution.max_generations]
+
+    def batch_ends(self, agent: AgentSpec) -> list[int]:
+        """A batch is whole rounds. None ends with the last, as no game would use its generation."""
+        if not agent.evolution:
+            return []
+        own = [fixture for fixture in self.fixtures() if agent.name in fixture.names]
+        games_in = Counter(f.round for f in own for _ in range(2) if f.phase in ("play", "train"))
+        # In a study, other arms may be tested with the prompts even if this agent never is.
+        last = max((fixture.round for fixture in own), default=0)
+        rounds, games = [], 0
+        for number in range(1, last + bool(self.study)):
+            games += games_in[number]
+            if games >= self.evolution.batch_games:
+                rounds.append(number)
+                games = 0
+        return rounds
+
+    def refuse_without_stockfish(self, except_for: Collection[str] = ()) -> None:
+        """Raise `BadInput` if anything, apart from these agents, would be changed by its lack."""
+        needs: dict[str, str] = {}  # by the way to do without
+        if self.adjudication:
+            needs["remove [adjudication]"] = "[adjudication] needs Stockfish"
+        for agent in self.agents:
+            if agent.name not in except_for:
+                for what, way_out in self._uses_of_stockfish(agent):
+                    needs.setdefault(way_out, f"agent {agent.name!r} {what}, which needs Stockfish")
+        if needs:
+            raise BadInput(
+                f"{'; '.join(needs.values())}. Stockfish is missing. {INSTALL_HINT} "
+                f"Or do without it: {'; '.join(needs)}."
+            )
+
+    def _uses_of_stockfish(self, agent: AgentSpec) -> Iterator[tuple[str, str]]:
+        """Yield each use, with the change to the file that removes it."""
+        if agent.sees_engine:
+            yield "is assisted", 'write player = "guarded"'
+        if "engine" in agent.tools and self.tools.engine_checks:
+            way_out = "remove engine_advice" if self.study else 'list its tools without "engine"'
+            yield "has the engine tool", way_out
+        if agent.writes_lessons and agent.lessons == "graded":
+            yield 'has lessons = "graded"', 'write lessons = "result"'
+        if agent.evolution and self.evolution.max_generations:
+            way_out = 'list layers without "evolution"' if self.study else "remove evolution = true"
+            yield "evolves", way_out
+
+    def known_as(self, agent: AgentSpec) -> str:
+        """The name under which others remember it. A study's arms are all one model, so what was
+        learned of the training partner is recalled against each."""
+        return BARE if self.study else agent.name
+
+    @property
+    def total_usd(self) -> Decimal | None:
+        return _exact(self.budget.total_usd)
+
+    def stored(self) -> dict[str, Any]:
+        """The form in which it is stored, from which `model_validate` gives it back.
+
+        Addresses are without their tokens, which `keep_addresses` saves apart.
+        """
+        stored = self.model_dump(mode="json", exclude_none=True)
+        for provider in stored["providers"].values():
+            provider["base_url"] = without_tokens(provider["base_url"], self.models)
+        return stored
+
+    def keep_addresses(self, env: Mapping[str, str], experiment: str | None = None) -> None:
+        """Save on this machine each address that has a token, for this experiment or another."""
+        for name, provider in self.providers.items():
+            url = provider.base_url.strip().rstrip("/")
+            masked = MaskedAddress(self.name, name, without_tokens(url, self.models))
+            if experiment and MASK in url:
+                with suppress(BadInput):
+                    url = masked.whole(env)
+            if url != masked.url:
+                replace(masked, experiment=experiment or self.name).keep(url, env)
+
+    def slice_name(self, agent: AgentSpec) -> str | None:
+        return (agent.memory_slice or f"{self.name}/{agent.name}") if agent.memory else None
+
+    def model_of(
+        self, agent: AgentSpec, price: Mapping[str, float] | None = None
+    ) -> ModelChoice | None:
+        return self.models_of(agent, price).get(None)
+
+    @property
+    def all_choices(self) -> list[ModelChoice]:
+        """Every model of every agent."""
+        return [model for agent in self.agents for model in self.models_of(agent).values()]
+
+    def models_of(
+        self, agent: AgentSpec, price: Mapping[str, float] | None = None
+    ) -> dict[str | None, ModelChoice]:
+        """The agent's `model` under None and its `models`, checked against its settings and priced.
+
+        `price` serves for `model` when the file gives none.
+        """
+        providers = {
+            name: Provider(**spec.model_dump(), experiment=self.name)
+            for name, spec in self.providers.items()
+        }
+        given = {str(agent.model): PriceSpec.model_validate(dict(price))} if price else {}
+        prices = {
+            name: Price(**{key: Decimal(str(usd)) for key, usd in spec if usd is not None})
+            for name, spec in (given | self.prices).items()
+        }
+        try:
+            models = {
+                key: choose(model, agent.settings, providers, prices)
+                for key, model in agent.all_models.items()
+            }
+        except BadInput as error:
+            raise BadInput(f"agent {agent.name!r}: {error}") from error
+        for model in models.values() if "image" in agent.sees else ():
+            if model.sees is False:
+                raise BadInput(
+                    f"agent {agent.name!r}: observe: {model.name} cannot see images. Remove "
+                    '"image", or choose a model that sees.'
+                )
+        return models

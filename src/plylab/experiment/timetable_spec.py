@@ -1,0 +1,76 @@
+"""The tables of an experiment file that say when games are played, and how fast."""
+
+from datetime import datetime
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field
+
+from plylab.agent.spec import Name
+from plylab.core.errors import BadInput
+from plylab.core.table import Table
+
+
+def next_time(cron: str, zone: str, after: datetime) -> datetime:
+    """The first time after `after` at which the zone's clocks match the expression."""
+    from croniter import croniter
+
+    # Stepped on the wall clock, so that an hour which is repeated in autumn does not run twice.
+    local = ZoneInfo(zone)
+    times = croniter(cron, after.astimezone(local).replace(tzinfo=None))
+    while (
+        found := times.get_next(datetime).replace(tzinfo=local)
+    ).timestamp() <= after.timestamp():
+        continue
+    return found
+
+
+def _cron(text: str) -> str:
+    try:
+        if len(text.split()) != 5 and not text.startswith("@"):
+            raise ValueError
+        next_time(text, "UTC", datetime.now(ZoneInfo("UTC")))
+    except (ValueError, KeyError):
+        raise ValueError(
+            "must be a cron expression (minute, hour, day, month, weekday) that comes round, such "
+            'as "0 9 * * MON"'
+        ) from None
+    return text
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError('must be a time zone, such as "Europe/Paris" or "UTC"') from None
+    return name
+
+
+def _rungs(names: list[str]) -> list[str]:
+    from plylab.experiment.calibration_rungs import named_rungs
+
+    try:
+        return named_rungs(names)
+    except BadInput as error:
+        raise ValueError(str(error).rstrip(".")) from None
+
+
+Cron = Annotated[str, AfterValidator(_cron)]
+
+
+class ScheduleSpec(Table):
+    """With `cron`, each occurrence adds the file's `pairs` to the experiment."""
+
+    cron: Cron | None = None
+    timezone: Annotated[str, AfterValidator(_zone)] = "UTC"
+    start_now: bool = True
+    occurrences: int | None = Field(None, ge=1)
+    games_per_day: int | None = Field(None, ge=1, le=10**9)
+    calibrate: Cron | None = None
+    calibration_pairs: int = Field(1, ge=1, le=1000)
+    calibration_rungs: Annotated[list[str], AfterValidator(_rungs)] = Field(default_factory=list)
+
+
+class BoardSpec(Table):
+    name: Name
+    games_per_hour: float | None = Field(None, ge=0.001, le=10**6)

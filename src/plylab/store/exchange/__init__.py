@@ -1,0 +1,1 @@
+"""Rows on their way in from files and out to them."""

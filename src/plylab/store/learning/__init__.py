@@ -1,0 +1,1 @@
+"""Lessons, generations of prompts, grades and theory."""

@@ -1,0 +1,1 @@
+"""What is written while experiments and visitors' games are played."""

@@ -1,0 +1,1 @@
+"""What reports, pages, forecasts and replays read."""

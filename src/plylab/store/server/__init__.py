@@ -1,0 +1,1 @@
+"""The server itself: finding, starting, migrating and backing it up, and connections to it."""
