@@ -6,6 +6,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 
 import plylab
+from plylab.agent.own_code import register
 from plylab.core.errors import BadInput
 
 CELL = """
@@ -62,3 +63,22 @@ def test_a_player_from_a_cell_plays_with_a_progress_bar(tmp_path, monkeypatch):
     bar, state = (output["data"] for output in notebook.cells[-1].outputs)
     assert '<progress value="4" max="4">' in bar["text/html"]
     assert state["text/plain"] == "'finished'"
+
+
+@pytest.mark.parametrize("edit", [("base", "changed"), ("still", "changed"), ("= 1", "= 2")])
+def test_all_the_code_of_a_class_from_a_cell_is_hashed(edit):
+    cell = """
+import plylab
+class Base(plylab.Memory):
+    def write(self, ctx, game): return ["base"]
+class Mine(Base):
+    @staticmethod
+    def word(*, times= 1): return "still" * times
+"""
+
+    def digest(text):
+        names = {"__name__": "__main__"}
+        exec(text, names)
+        return register("memory", names["Mine"])[1]
+
+    assert digest(cell) == digest(cell) != digest(cell.replace(*edit))

@@ -15,6 +15,7 @@ from plylab.agent.prompts import PromptSet, with_stored
 from plylab.agent.spec import DERIVED_KEYS, AgentSpec, PromptText, with_defaults_of
 from plylab.agent.steps import RESERVED_STEPS, safe
 from plylab.core.errors import BadInput
+from plylab.core.secrets import mask
 from plylab.core.sizes import TooLarge, read_within
 from plylab.core.text import decode
 
@@ -109,9 +110,14 @@ def _check(agent: AgentSpec) -> None:
         if kind != "memory":
             parameters.arguments(component, params)
         try:
-            json.dumps(params, allow_nan=False)
+            written = json.dumps(params, allow_nan=False)
         except (TypeError, ValueError):
             raise ValueError(f"the parameters of {component.name} must be plain JSON") from None
+        if mask(written) != written:
+            raise ValueError(
+                f"a parameter of {component.name} holds a secret, and parameters are stored and "
+                "exported. Have the code read it from the environment"
+            )
     if agent.stations:
         _check_order(agent)
     prompts = agent.first_prompts

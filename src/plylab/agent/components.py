@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, over
 
 from plylab.agent.prompts import Prompt
 from plylab.core.lessons import Lesson
+from plylab.core.secrets import mask
 
 if TYPE_CHECKING:
     from plylab.agent.context import Context
@@ -140,7 +141,7 @@ class Memory:
 def _marked(kind: Kind, function: Any, options: dict[str, Any]) -> Any:
     def mark(function: Any) -> Any:
         prompts = {
-            name: Prompt(name, 1, text.strip(), "") if isinstance(text, str) else text
+            name: Prompt(name, 1, mask(text.strip()), "") if isinstance(text, str) else text
             for name, text in options.get("prompts", {}).items()
         }
         keys: dict[str, Any] = options | {"prompts": prompts}

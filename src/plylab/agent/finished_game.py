@@ -83,7 +83,7 @@ class FinishedGame:
         from plylab.memory.motifs import motif_named, motif_of
         from plylab.memory.similarity import packed_features
 
-        text = one_line(text, LESSON_LIMIT)
+        text = one_line(safe(text), LESSON_LIMIT)
         if ply is None:
             return Lesson("opponent", text, self.opponent)
         if ply not in self.positions:

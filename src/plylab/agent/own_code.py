@@ -16,11 +16,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib import import_module, invalidate_caches
-from importlib.util import cache_from_source, find_spec
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from plylab.agent.components import Component, Kind, component_of, registered
+from plylab.agent.own_imports import import_apart
 from plylab.agent.own_thread import ComponentFailed, failure_of
 from plylab.agent.spec import AgentSpec
 from plylab.core.errors import BadInput
@@ -54,8 +55,8 @@ class Source:
         return _digest(texts)
 
 
-_sources: dict[str, Source] = {}  # by digest, those that are imported
-_modules: dict[str, types.ModuleType] = {}
+_sources: dict[tuple[str, str], Source] = {}  # by module and hash, the last that was loaded
+_modules: dict[tuple[Source, str], types.ModuleType] = {}  # by source and hash
 
 
 def _digest(texts: Iterable[bytes]) -> str:
@@ -80,47 +81,36 @@ def locate(module: str, folder: Path) -> Source:
     )
 
 
-def _forget_modules_like(source: Source) -> None:
-    """Another experiment's files, or these before an edit, may have had the same names."""
-    earlier = [each for each in _sources.values() if not each.installed or each == source]
-    stale = {
-        str(f) for each in (*earlier, *[source] * (not source.installed)) for f in each.files()
-    }
-    for name, module in list(sys.modules.items()):
-        if name != MAIN and getattr(module, "__dict__", {}).get("__file__") in stale:
-            del sys.modules[name]
-    # Cached bytecode is told from its source by the second, and an edit can be quicker.
-    for path in () if source.installed else source.files():
-        with suppress(OSError):
-            Path(cache_from_source(str(path))).unlink()
-
-
-def _import(source: Source) -> str:
-    """Run the module, unless it has been run as it is now. Returns the hash of its code."""
+def _import(source: Source) -> tuple[types.ModuleType, str]:
+    """Run the module, unless it has been run as it is now. Returns it and the hash of its code."""
     digest = source.digest()
-    if digest in _modules:
-        return digest
-    _forget_modules_like(source)
-    if not source.installed and source.module in sys.modules:
-        raise BadInput(f"{source.module}.py has the name of another module. Rename the file.")
-    path_before = list(sys.path)
-    sys.path[:0] = [] if source.installed else [source.root]
-    try:
-        invalidate_caches()
-        _modules[digest] = import_module(source.module)
-    except (Exception, SystemExit) as error:
-        failure = failure_of(f"importing {source.module}", error)
-        assert isinstance(failure, ComponentFailed)
-        raise BadInput(f"{failure}. Correct it, and run again.") from None
-    finally:
-        # The folder stays for imports inside functions, behind all else.
-        sys.path[:] = dict.fromkeys([*path_before, *sys.path])
-    _sources[digest] = source
-    for name, value in vars(_modules[digest]).items():
+    if (source, digest) not in _modules:
+        try:
+            invalidate_caches()
+            _modules[source, digest] = _run(source, digest)
+        except (Exception, SystemExit) as error:
+            failure = failure_of(f"importing {source.module}", error)
+            assert isinstance(failure, ComponentFailed)
+            raise BadInput(f"{failure}. Correct it, and run again.") from None
+    module = _modules[source, digest]
+    _sources[source.module, digest] = source
+    for name, value in vars(module).items():
         if component := component_of(value):
             registered[f"{source.module}:{name}", digest] = component
             registered[f"{MAIN}:{name}", _digest_of_function(component)] = component
-    return digest
+    return module, digest
+
+
+def _run(source: Source, digest: str) -> types.ModuleType:
+    if not source.installed:
+        return import_apart(source.module, Path(source.root), source.files(), digest)
+    if source in _sources.values():
+        # The package has been edited since it was imported.
+        stale = set(map(str, source.files()))
+        for name, module in list(sys.modules.items()):
+            if name != MAIN and getattr(module, "__dict__", {}).get("__file__") in stale:
+                del sys.modules[name]
+    return import_module(source.module)
 
 
 def load(kind: Kind, reference: str, folder: Path) -> str:
@@ -128,9 +118,9 @@ def load(kind: Kind, reference: str, folder: Path) -> str:
     module, _, name = reference.partition(":")
     if module == MAIN:
         raise BadInput(f"{reference} is in no file. Pass the function itself, or put it in one.")
-    digest = _import(locate(module, folder))
+    imported, digest = _import(locate(module, folder))
     if (reference, digest) not in registered:
-        _refuse(kind, reference, vars(_modules[digest]))
+        _refuse(kind, reference, vars(imported))
     _require_kind(kind, name, registered[reference, digest])
     return digest
 
@@ -179,7 +169,9 @@ def _texts_of(value: Any, seen: set[int]) -> Iterator[str]:
         return
     seen.add(id(value))
     if isinstance(value, type):
-        for name, member in vars(value).items():
+        bases = (base for base in value.__mro__ if base.__module__ == value.__module__)
+        for name, member in (each for base in bases for each in vars(base).items()):
+            member = getattr(member, "__func__", None) or getattr(member, "fget", member)
             if inspect.isfunction(member):
                 yield from _texts_of(member, seen)
             elif isinstance(member, _PLAIN_VALUES) and not name.startswith("__"):
@@ -194,6 +186,7 @@ def _texts_of(value: Any, seen: set[int]) -> Iterator[str]:
     used = {name: value.__globals__[name] for name in names if name in value.__globals__}
     used |= inspect.getclosurevars(value).nonlocals
     used |= {f"default {place}": each for place, each in enumerate(value.__defaults__ or ())}
+    used |= {f"default {name}": each for name, each in (value.__kwdefaults__ or {}).items()}
     steps = (step for code in _codes(value.__code__) for step in dis.get_instructions(code))
     variables = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
     for name, each in used.items():
@@ -224,10 +217,14 @@ def supply(file_or_module: str) -> None:
 
 def remember(agents: Iterable[AgentSpec], env: Mapping[str, str]) -> None:
     """Note where these agents' code is, for this machine's workers and replays."""
-    for digest in {digest for agent in agents for digest in (agent.code or {}).values()}:
-        if source := _sources.get(digest):
-            (folder := home_folder(env) / "code").mkdir(parents=True, exist_ok=True)
-            (folder / digest).write_text(json.dumps([source.module, source.root, source.installed]))
+    for reference, digest in {each for agent in agents for each in (agent.code or {}).items()}:
+        if source := _sources.get((reference.partition(":")[0], digest)):
+            (note := _note(reference, digest, env)).parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(json.dumps([source.module, source.root, source.installed]))
+
+
+def _note(reference: str, digest: str, env: Mapping[str, str]) -> Path:
+    return home_folder(env) / "code" / _digest([reference.encode(), digest.encode()])
 
 
 def require_code(agents: Iterable[AgentSpec], env: Mapping[str, str] | None) -> None:
@@ -236,7 +233,7 @@ def require_code(agents: Iterable[AgentSpec], env: Mapping[str, str] | None) -> 
         for reference in (name for _, name, _ in agent.named if ":" in name):
             digest = (agent.code or {}).get(reference, "")
             if (reference, digest) not in registered and env is not None:
-                _import_remembered(digest, env)
+                _import_remembered(reference, digest, env)
             if (reference, digest) not in registered:
                 module = reference.partition(":")[0]
                 changed = any(reference == other for other, _ in registered)
@@ -248,9 +245,8 @@ def require_code(agents: Iterable[AgentSpec], env: Mapping[str, str] | None) -> 
                 )
 
 
-def _import_remembered(digest: str, env: Mapping[str, str]) -> None:
-    if digest.isalnum():
-        with suppress(OSError, ValueError):
-            source = Source(*json.loads((home_folder(env) / "code" / digest).read_text()))
-            if source.digest() == digest:
-                _import(source)
+def _import_remembered(reference: str, digest: str, env: Mapping[str, str]) -> None:
+    with suppress(OSError, ValueError):
+        source = Source(*json.loads(_note(reference, digest, env).read_text()))
+        if source.digest() == digest:
+            _import(source)

@@ -17,6 +17,7 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from plylab.agent.components import Component
+from plylab.agent.own_imports import PACKAGE_PREFIX
 from plylab.agent.steps import OutOfTries, safe
 from plylab.core.errors import SetAside
 from plylab.core.quoting import one_line
@@ -33,7 +34,10 @@ _PLUMBING = (
     Path(__file__).parents[1],
     *(Path(m.__file__ or "").parent for m in (asyncio, importlib)),
 )
+_SETTLED_S = 0.05
 _named_as_slow: set[Component] = set()
+# The task in which a user's component was called.
+_trunk: contextvars.ContextVar[object] = contextvars.ContextVar("trunk", default=None)
 
 
 class ComponentFailed(SetAside):
@@ -51,9 +55,19 @@ def failure_of(name: str, error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     frames = _theirs(traceback.extract_tb(error.__traceback__))
-    said = one_line("".join(traceback.format_exception_only(error)), 400)
+    # Masked first, since a secret that is cut short would not be recognised.
+    said = safe("".join(traceback.format_exception_only(error)))
+    said = one_line(PACKAGE_PREFIX.sub("", said), 400)
     trace = f"Traceback (most recent call last):\n{''.join(traceback.format_list(frames))}{said}"
     return ComponentFailed(safe(f"{name} raised {said}{_place(frames)}"), safe(trace))
+
+
+def in_a_branch() -> bool:
+    """True in a task or thread that a user's code has started."""
+    try:
+        return _trunk.get() not in (None, asyncio.current_task())
+    except RuntimeError:
+        return True
 
 
 class Activity:
@@ -63,6 +77,7 @@ class Activity:
         self.fault: BaseException | None = None
         self._awaited: set[object] = set()
         self._since = time.monotonic()
+        self._giving_up: list[int] = []
 
     @property
     def busy(self) -> bool:
@@ -70,6 +85,20 @@ class Activity:
 
     def quiet_s(self, started: float) -> float:
         return 0 if self.busy else time.monotonic() - max(self._since, started)
+
+    async def wait_to_give_up(self, rank: int) -> None:
+        """Return once the calls beside this one have ended, and those of a lower rank gave up.
+
+        Giving up may cancel them or end the ply, and a replay must find the same ones finished.
+        """
+        self._giving_up.append(rank)
+        started = time.monotonic()
+        try:
+            while self.quiet_s(started) < _SETTLED_S or rank > min(self._giving_up):
+                await asyncio.sleep(_SETTLED_S / 5)
+            self._since = time.monotonic()
+        finally:
+            self._giving_up.remove(rank)
 
     def fail(self, fault: E) -> E:
         self.fault = self.fault or fault
@@ -102,13 +131,10 @@ async def run_in_thread(
 
     async def main() -> None:
         tasks.extend(filter(None, [asyncio.current_task()]))
+        _trunk.set(tasks[0])
         try:
             ended.set_result((await work(), None))
         except BaseException as error:
-            # Calls beside one that ran out of tries finish, so that a replay finds them all.
-            while isinstance(error, OutOfTries) and await asyncio.sleep(0.01, True):
-                if not activity.busy:
-                    break
             ended.set_result((None, error))
 
     context = contextvars.copy_context()
@@ -138,7 +164,7 @@ async def run_in_thread(
     result, error = waited.result()
     if activity.fault:
         raise activity.fault
-    if isinstance(error, BaseExceptionGroup) and not error.split(OutOfTries)[1]:
+    while isinstance(error, BaseExceptionGroup) and not error.split(OutOfTries)[1]:
         error = error.exceptions[0]
     if error is not None:
         raise error if isinstance(error, OutOfTries) else failure_of(component.name, error)

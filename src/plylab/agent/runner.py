@@ -1,7 +1,7 @@
 """`Runner`: one agent in one game, and what stands behind its `Context`.
 
-It has three forms. `lab.live` buys answers, `lab.replay` reads them from the record, and `lab.dry`
-makes them up, to see what would be asked.
+It has three forms. `lab.live` buys answers, `lab.replay` reads them from the record, and
+`experiment.dry` makes them up, to see what would be asked.
 """
 
 from abc import ABC, abstractmethod
@@ -15,6 +15,7 @@ import chess
 from plylab.agent.context import Context
 from plylab.agent.context.view import REASON_LIMIT
 from plylab.agent.finished_game import FinishedGame
+from plylab.agent.own_thread import ComponentFailed
 from plylab.agent.prompts import PromptSet
 from plylab.agent.spec import AgentSpec
 from plylab.agent.steps import IllegalMoveStands, OutOfTries, Step, as_json, result_of, safe
@@ -75,6 +76,10 @@ class Runner(ABC):
         """In a replay, the step's stored `input` and `output`."""
         return None
 
+    def step_at(self, place: str) -> str | None:
+        """In a replay, the name of a step that ran beside others."""
+        return None
+
     async def read_recorded(self, stored: Mapping[str, Any], key: str) -> str:
         return str(stored["output"]["recorded"][key])
 
@@ -118,7 +123,7 @@ class Runner(ABC):
         finally:
             ctx.close()
         if agent.code and not (move and board.is_legal(move)):
-            ctx.rejected += 1
+            ctx.effects.rejected += 1
             why = f"its code returned {move.uci()}, which is not legal"
             return self._without_a_move(turn, ctx, why, by_code=True)
         return self._decision(ctx, move, source)
@@ -126,7 +131,7 @@ class Runner(ABC):
     def _decision(self, ctx: Context, move: chess.Move, source: MoveSource) -> Decision:
         """The reason is that of the latest step in which the model chose or proposed the move."""
         chosen = max(
-            ((step, each) for step, each in ctx.choices if each.move == move),
+            ((step, each) for step, each in ctx.effects.choices if each.move == move),
             key=lambda found: (found[0], found[1].reply),
             default=(0, None),
         )[1]
@@ -137,8 +142,8 @@ class Runner(ABC):
             source,
             one_line(safe(str(ctx.rationale)), REASON_LIMIT) if ctx.rationale else reason,
             loose=bool(chosen and chosen.loose),
-            rejected=ctx.rejected,
-            stations=tuple(ctx.records),
+            rejected=ctx.effects.rejected,
+            stations=tuple(ctx.effects.records),
             talk=self.talk.heard_in(chosen.reply) if self.talk and chosen else None,
             state=self._new_state(ctx),
         )
@@ -146,20 +151,23 @@ class Runner(ABC):
     def _without_a_move(
         self, turn: Turn, ctx: Context, why: str, *, by_code: bool = False
     ) -> Decision | Forfeit:
-        stations = tuple(ctx.records)
+        stations = tuple(ctx.effects.records)
         if not self.rules.random_fallback:
-            return Forfeit(why, ctx.rejected, stations, by_code=by_code)
+            return Forfeit(why, ctx.effects.rejected, stations, by_code=by_code)
         return Decision(
             turn.random_move(),
             "fallback",
             f"A random move, after {why}",
-            rejected=ctx.rejected,
+            rejected=ctx.effects.rejected,
             stations=stations,
             state=self._new_state(ctx),
         )
 
     def _new_state(self, ctx: Context) -> str | None:
-        before, self.state = self.state, as_json(ctx.state, "ctx.state") if ctx.state else "{}"
+        try:
+            before, self.state = self.state, as_json(ctx.state, "ctx.state") if ctx.state else "{}"
+        except (TypeError, ValueError) as error:
+            raise ComponentFailed(str(error)) from None
         return None if self.state == before else self.state
 
     async def learn(self, game: FinishedGame, seed: int) -> list[Lesson]:

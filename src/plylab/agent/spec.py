@@ -13,6 +13,7 @@ from plylab.agent.components import MEMORY_KEYS, SHIPPED, Component, Kind, find,
 from plylab.agent.describe import USUAL_PARTS, Part
 from plylab.agent.prompts import Prompt
 from plylab.agent.schemas import Samples
+from plylab.agent.steps import unnumbered
 from plylab.core.quoting import plain_name
 from plylab.core.table import Table
 from plylab.llm.choice import Settings
@@ -268,7 +269,7 @@ class AgentSpec(ModelSettings):
             raise LookupError("this agent has no model. Give it one in the experiment file")
         if asked is not None and asked not in models:
             raise LookupError(f'there is no model {asked!r}. Add models = {{ {asked} = "..." }}')
-        step = step if step in models else step.rstrip("0123456789").removesuffix(" ")
+        step = step if step in models else unnumbered(step)
         return asked or (step if step in models else None)
 
     @property

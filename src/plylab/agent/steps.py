@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
@@ -31,11 +32,15 @@ class Candidate(TypedDict):
 
 @dataclass(slots=True)
 class Step:
-    """One named part of a ply. Model calls are charged to the step in which they are made."""
+    """One named part of a ply. Model calls are charged to the step in which they are made.
+
+    `place` tells it from others of its name, whichever of them began first.
+    """
 
     name: str
     own: bool
     answer_tokens: int
+    place: int = 0
     summary: str = ""
     input: dict[str, Any] = field(default_factory=dict)
     output: dict[str, Any] = field(default_factory=dict)
@@ -64,6 +69,11 @@ class IllegalMoveStands(Exception):
         self.move = move
         self.why_illegal = why_illegal
         self.reply = reply
+
+
+def unnumbered(step: str) -> str:
+    """The name of a step without the number that a repeat of it is given."""
+    return re.sub(r" \d+$", "", step)
 
 
 def as_json(value: Any, what: str) -> str:

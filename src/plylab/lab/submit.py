@@ -117,6 +117,7 @@ async def submit_arena(pool: Pool, file: ExperimentFile, env: Mapping[str, str])
         await _note_new_slices(conn, spec)
         await submissions.save_agents(conn, experiment_id, _agents(spec))
         await _give_prompts(conn, await experiments.load_experiment(conn, experiment_id), spec)
+        remember(spec.agents, env)
     return experiment_id
 
 

@@ -199,6 +199,13 @@ class Tournament:
         async with AsyncExitStack() as stack:
             try:
                 await (await self._referee(game, ledger, stack)).play()
+            except ModelStopped as stopped:
+                await self.hold_model(stopped)
+                # Whoever took the game before these replies were stored would buy them again.
+                for agent_id in {game.white_id, game.black_id} & self.roster.agents.keys():
+                    for model in self.roster.agents[agent_id].models.values():
+                        if ledger.calls_in_flight:
+                            await self.roster.meter(model).drain()
             except SetAside as error:
                 agent = self.roster.agents[game.white_id] if game.gate_id else None
                 if not (agent and await ask_again_later(self._pool, agent, error, "a gate game")):

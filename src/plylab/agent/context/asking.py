@@ -94,6 +94,7 @@ class Asking(Stepping):
                 first = error.errors()[0]
                 why = f"{'.'.join(map(str, first['loc'])) or 'the reply'}: {first['msg']}"
                 rejections.append(Rejection("no_move", one_line(why, 300), "your JSON"))
+        await self._let_others_finish()
         raise OutOfTries(self.tries, rejections, f"valid {schema.__name__}")
 
     async def choose(
@@ -133,13 +134,18 @@ class Asking(Stepping):
         step = current_step.get()
         step.rejections += rejections
         if not votes:
+            await self._let_others_finish()
             raise OutOfTries(self.tries, rejections)
         tally = Counter(vote.move for vote in votes)
         chosen = replace(max(votes, key=lambda vote: tally[vote.move]), rejections=rejections)
         if samples > 1 and not step.own:
             step.output["votes"] = [self._turn.board.san(vote.move) for vote in votes]
-        self.choices.append((self._names.total(), chosen))
+        self._effects.choices.append((self._effects.steps_in_line, chosen))
         return chosen
+
+    async def _let_others_finish(self) -> None:
+        if asyncio.get_running_loop() is not self._worker:
+            await self._activity.wait_to_give_up(last_seed.get())
 
     def reply_schema(
         self, schema: Callable[[Sequence[str] | None], schemas.Schema]
@@ -169,7 +175,7 @@ class Asking(Stepping):
         if answer.cut_off:
             # The limit is ours, so running into it cannot lose a game.
             raise self._activity.fail(_cut_off("named a legal move"))
-        self.rejected += 1
+        self._effects.rejected += 1
         listed = [each.short() for each in why[:REJECTIONS_PER_ANSWER]]
         listed = [_REFUSAL] if answer.refused else listed
         for each in listed if self._runner.rules.chaos else ():
@@ -229,9 +235,13 @@ class Asking(Stepping):
         """A LangChain chat model, with tool calling, whose calls go through `call`."""
         from plylab.llm.chat_model import chat_model
 
+        made_in = current_step.get()
+
         async def call(
             messages: Sequence[Message], tools: Mapping[str, Tool], schema: Mapping[str, Any] | None
         ) -> str:
+            # A thread of the component's own making does not know its step.
+            current_step.set(current_step.get(made_in))
             return self._whole(await self.call(messages, None, schema, model, tools=tools))
 
         def wait(work: Coroutine[Any, Any, T]) -> T:

@@ -5,7 +5,7 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import chess
 
@@ -14,8 +14,10 @@ from plylab.agent.context.view import (
     GameView,
     current_step,
     in_order,
+    last_seed,
+    own_board,
 )
-from plylab.agent.own_thread import run_in_thread
+from plylab.agent.own_thread import in_a_branch, run_in_thread
 from plylab.agent.steps import (
     RESERVED_OUTPUT,
     RESERVED_STEPS,
@@ -28,9 +30,7 @@ from plylab.agent.steps import (
 from plylab.core.player import StationRecord
 from plylab.core.quoting import one_line, unlabelled
 from plylab.core.rejection import as_rows
-
-if TYPE_CHECKING:
-    pass
+from plylab.core.seeds import derive_seed
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Stepping(GameView):
         if step.own:
             if taken := sorted(RESERVED_OUTPUT & output.keys()):
                 raise ValueError(f"show: Plylab uses the name {taken[0]!r}. Choose another")
-            text = as_json([one_line(summary, 160), input, output], "what a step shows")
+            text = as_json([one_line(safe(summary), 160), input, output], "what a step shows")
             summary, input, output = json.loads(text)
         step.summary = summary or step.summary
         step.input |= input or {}
@@ -61,21 +61,24 @@ class Stepping(GameView):
 
     @contextmanager
     def recording(self, step: Step, *, if_shown: bool = False) -> Iterator[Step]:
-        self._names[step.name] += 1
-        if (times := self._names[step.name]) > 1:
-            step.name = f"{step.name} {times}"
-        place, started, token = len(self.records), time.perf_counter(), current_step.set(step)
+        effects, branch = self._effects, in_a_branch()
+        effects.steps_in_line += not branch
+        self._name(step)
+        place, started, token = len(effects.records), time.perf_counter(), current_step.set(step)
 
         def finish() -> None:
             if step.rejections and "rejections" not in step.output:
                 step.output["rejections"] = sorted(as_rows(step.rejections), key=str)
             elapsed_ms = round((time.perf_counter() - started) * 1000, 2)
+            if branch:
+                step.input["place"] = f"{step.place:x}"
             if step.summary or not if_shown:
                 record = StationRecord(
                     step.name, step.input, step.output, step.summary, elapsed_ms, step.hits
                 )
-                self.records.insert(place, record)
-                self._runner.audience.saw(self.ply, record)
+                effects.records.insert(place, record)
+                if effects is self.effects:
+                    self._runner.audience.saw(self.ply, record)
 
         try:
             yield step
@@ -89,12 +92,25 @@ class Stepping(GameView):
         finally:
             current_step.reset(token)
 
+    def _name(self, step: Step) -> None:
+        """Number the steps of one name as they begin, and in a replay as they once began."""
+        if self.agent.code:
+            outer = current_step.get(None)
+            alike = derive_seed(outer.place if outer else 0, last_seed.get(), step.name)
+            self._places[alike] += 1
+            step.place = derive_seed(alike, self._places[alike])
+        names = self._effects.names
+        names[step.name] += 1
+        numbered = f"{step.name} {times}" if (times := names[step.name]) > 1 else step.name
+        step.name = self._runner.step_at(f"{step.place:x}") or numbered
+
     async def run(self, station: str | Callable[..., Any], /, **params: Any) -> str | None:
         """Run a station as a step. Its text joins `notes`, and its move becomes `decision`."""
         by_name = isinstance(station, str)
         component = self.agent.component("station", str(station)) if by_name else None
         if (component := component or component_of(station)) is None:
             raise TypeError(f"{station!r} is not a station. Put @plylab.station above it")
+        self._prompts = {**component.prompts, **self._prompts}
         result = await self.perform(component, params)
         if isinstance(result, chess.Move):
             self.decision = result
@@ -132,17 +148,15 @@ class Stepping(GameView):
     async def invoke(self, component: Component, work: Callable[[], Awaitable[T]]) -> T:
         """Run a component's code. A user's gets a thread, so that it can hold up nothing else."""
         on_worker = asyncio.get_running_loop() is self._worker
-        if not (component.own and on_worker):
-            token = in_order.set(asyncio.current_task() if on_worker else None)
-            try:
-                return await work()
-            finally:
-                in_order.reset(token)
-        self.__dict__.pop("board", None)
+        board = own_board.set([] if self.agent.code else None)
+        order = in_order.set(asyncio.current_task() if on_worker else None)
         try:
-            return await run_in_thread(component, work, self._activity, self.agent.hang_s)
+            if component.own and on_worker:
+                return await run_in_thread(component, work, self._activity, self.agent.hang_s)
+            return await work()
         finally:
-            self.__dict__.pop("board", None)
+            in_order.reset(order)
+            own_board.reset(board)
 
     async def _on_worker(self, work: Coroutine[Any, Any, T]) -> T:
         """Do Plylab's own work. A fault in it ends the ply, whatever the component catches."""

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +48,25 @@ class Chosen:
     rejections: Sequence[Rejection] = ()
 
 
+@dataclass(slots=True)
+class Effects:
+    """What code can change in a ply. A recorded function has its own, since a replay skips it."""
+
+    state: dict[str, Any]
+    seed: int
+    rng: random.Random | None = None
+    records: list[StationRecord] = field(default_factory=list)
+    names: Counter[str] = field(default_factory=Counter)
+    choices: list[tuple[int, Chosen]] = field(default_factory=list)  # each with `steps_in_line`
+    steps_in_line: int = 0  # how many have begun, apart from those that run side by side
+    rejected: int = 0
+
+
+effects_apart: ContextVar[Effects | None] = ContextVar("effects_apart", default=None)
+# Holds the running component's own copy of the board, once it has asked for one.
+own_board: ContextVar[list[chess.Board] | None] = ContextVar("own_board", default=None)
+
+
 class GameView:
     def __init__(
         self, runner: "Runner", turn: Turn, seeds: Iterator[int], *, in_ply: bool = True
@@ -59,32 +78,46 @@ class GameView:
         self.ply = turn.ply
         self.sans = turn.sans
         self.seed = turn.seed
-        self.state: dict[str, Any] = json.loads(runner.state)
+        self.effects = Effects(json.loads(runner.state), turn.seed)
         self.scratch: dict[str, Any] = {}
         self.notes: list[str] = []
         self.candidates: list[Candidate] = []
         self.decision: chess.Move | OutOfTries | None = None
         self.rationale = ""
-        self.records: list[StationRecord] = []
-        self.choices: list[tuple[int, Chosen]] = []  # each with how many steps had begun
-        self.rejected = 0
         self._runner = runner
+        self._prompts = runner.prompts
         self._turn = turn
         self._in_ply = in_ply
         self._seeds = seeds
         self._alike: Counter[tuple[int, str, str]] = Counter()
         self._calls = 0
-        self._names: Counter[str] = Counter()
-        self._recorded: dict[str, asyncio.Future[str]] = {}
+        self._places: Counter[int] = Counter()
+        self._board: list[chess.Board] = []
+        self._recorded: dict[str, asyncio.Future[list[str]]] = {}
         self._worker = asyncio.get_running_loop()
         self._writing = asyncio.Lock()
         self._announced = ""
         self._activity = Activity()
         self._handed_over: list[Future[Any]] = []  # calls of code that is not async
 
-    @cached_property
+    @property
+    def _effects(self) -> Effects:
+        return effects_apart.get() or self.effects
+
+    @property
     def board(self) -> chess.Board:
-        return self._turn.board.copy()
+        held = self._board if (own := own_board.get()) is None else own
+        if not held:
+            held.append(self._turn.board.copy())
+        return held[0]
+
+    @property
+    def state(self) -> dict[str, Any]:
+        return self._effects.state
+
+    @state.setter
+    def state(self, state: dict[str, Any]) -> None:
+        self._effects.state = dict(state)
 
     @cached_property
     def fen(self) -> str:
@@ -105,9 +138,11 @@ class GameView:
         board = self._turn.board
         return board.san(move) if move and board.is_legal(move) else move.uci()
 
-    @cached_property
+    @property
     def rng(self) -> random.Random:
-        return random.Random(self.seed)
+        effects = self._effects
+        effects.rng = effects.rng or random.Random(effects.seed)
+        return effects.rng
 
     def describe(self) -> str:
         """The position as text, by the agent's `observe`."""
@@ -121,9 +156,9 @@ class GameView:
 
     def prompt(self, name: str) -> Prompt:
         """The agent's prompt of this name, as the file and evolution have left it."""
-        if name not in self._runner.prompts:
+        if name not in self._prompts:
             raise LookupError(f"there is no prompt {name!r}. Declare it with prompts={{...}}")
-        prompt = self._runner.prompts[name]
+        prompt = self._prompts[name]
         return prompt.in_prose() if self.agent.reply == "free" else prompt
 
     def propose(self, moves: Sequence[chess.Move | tuple[chess.Move, str]]) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from plylab.agent.steps import unnumbered
 from plylab.core.calls import Answer
 from plylab.core.errors import CapReached
 from plylab.lab.replay.differences import Differs, contrast, shared_start
@@ -55,8 +56,10 @@ class RecordedAnswers:
 
     def _answers(self, question: Question) -> list[Answer]:
         """A reply that was cut off was used only if none was complete."""
-        station, prompt = question.station, question.system
-        calls = [c for c in self.calls if c["station"] == station and c["prompt"] == prompt]
+        # Steps that run side by side may be numbered differently after a resume.
+        station, prompt = unnumbered(question.station), question.system
+        calls = [c for c in self.calls if unnumbered(c["station"]) == station]
+        calls = [c for c in calls if c["prompt"] == prompt]
         asked = [c for c in calls if c["request"].removesuffix(_BE_BRIEF) == question.user]
         # The end of a key tells identical requests apart. Some stored keys have no such part.
         marks: list[list[str]] = [[seed_mark(question.seed)], []]

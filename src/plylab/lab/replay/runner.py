@@ -54,6 +54,10 @@ class ReplayRunner(Runner):
     def replayed(self, step: str) -> Mapping[str, Any]:
         return self._steps.get(step, {"input": {}, "output": {}})
 
+    def step_at(self, place: str) -> str | None:
+        found = (name for name, step in self._steps.items() if step["input"].get("place") == place)
+        return next(found, None)
+
     async def read_recorded(self, stored: Mapping[str, Any], key: str) -> str:
         if key not in stored["output"].get("recorded", {}):
             raise Differs(f"no result of {key!r} is recorded")

@@ -169,6 +169,10 @@ class Account:
     answers: dict[str, Answer]
     _orders: dict[int, Order] = field(default_factory=dict)
 
+    @property
+    def calls_in_flight(self) -> int:
+        return len(self._orders)
+
     def bought(self, key: str) -> Answer | None:
         # A key that Plylab 0.1 stored has only the part before the dot.
         return self.answers.get(key) or self.answers.get(key.partition(".")[0])
