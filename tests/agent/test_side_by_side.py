@@ -198,6 +198,14 @@ async def test_a_tool_and_a_memory_that_ask_the_model_wait_out_an_outage(
         assert (await replay(lab.pool, copy.experiment_id)).mismatches == []
 
 
+async def test_an_outage_in_a_pipelines_tool_sets_no_game_aside(lab, server, mine, play):
+    server.script = failing_once("Oracle")
+
+    report = await play(mine(TOOL_AND_MEMORY, server, ONE_PLY, tools="mine:oracle"))
+
+    assert (report.state, report.games_set_aside) == ("paused", 0)
+
+
 async def test_a_player_that_is_not_async_may_ask_from_threads_of_its_own(lab, server, mine, play):
     code = """
     from concurrent.futures import ThreadPoolExecutor
@@ -296,4 +304,4 @@ async def test_a_state_that_is_not_json_is_named_after_a_random_move_too(lab, mi
     """
     report = await play(mine(code, None, {"out_of_tries": "random"}, player="mine:untidy"))
 
-    assert "ctx.state must be plain JSON" in report.set_aside[0].reason
+    assert report.set_aside[0].reason.startswith("ctx.state must be plain JSON")
