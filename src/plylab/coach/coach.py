@@ -56,7 +56,7 @@ class Coach:
         )
 
     def model_client(self, agent: str | None) -> MeteredClient:
-        """The named agent's model, or the first. Its calls are paid from the setup's budget."""
+        """The named agent's model, or the first. Its calls are paid from its experiment's budget."""
         if self._accounts is None or not self._meters:
             raise BadInput(NO_MODEL)
         name = agent or next(iter(self._meters))
@@ -130,7 +130,7 @@ def _done(state: Mapping[str, Any], simulated: bool, notes_shown: int) -> Said:
 async def open_coach(
     pool: Pool, env: Mapping[str, str], funding: Funding | None = None
 ) -> AsyncIterator[Coach]:
-    """Without a funding the coach has its library, and no model."""
+    """Without funding the coach has its library, and no model."""
     async with AsyncExitStack() as stack:
         spec = funding.coach if funding else CoachSpec.model_validate({})
         library = Library(pool, spec, env, lichess=funding is None or funding.lichess_book)
