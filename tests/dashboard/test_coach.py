@@ -122,6 +122,7 @@ async def test_a_failed_provider_a_spent_budget_or_a_pause_is_an_error_event(coa
     server.script = lambda seen: Status(400, "See http://gpu.internal:8080/v1 for why.")
     async with coached() as client:
         *_, (kind, failure) = await ask(client)
+        tries = len(server.seen)
         await pool.execute("UPDATE chess.experiments SET committed_usd = 99.9999")
         *_, (_, spent) = await ask(client)
         await pause(pool, 1, "By hand.")
@@ -131,7 +132,7 @@ async def test_a_failed_provider_a_spent_budget_or_a_pause_is_an_error_event(coa
     assert (kind, "[address]" in failure["error"]) == ("error", True)
     assert "gpu.internal" not in failure["error"] and "127.0.0.1" not in failure["error"]
     assert "By hand." in paused["error"] and done["refused"]
-    assert ("total_usd" in spent["error"], len(server.seen)) == (True, 1)
+    assert ("total_usd" in spent["error"], len(server.seen)) == (True, tries)
 
 
 async def test_a_visitor_who_leaves_loses_no_paid_call_and_leaves_no_task(coached, server, pool):

@@ -1,4 +1,5 @@
 import json
+import random
 import re
 
 import chess
@@ -175,3 +176,12 @@ def test_recent_moves_are_numbered_from_the_position():
     sans = [board.san_and_push(board.parse_san(san)) for san in ("Kd7", "e4", "Ke6")]
 
     assert describe.recent_moves(board, sans) == "Recent moves: 40... Kd7 41. e4 Ke6"
+
+
+def test_the_legal_moves_are_written_as_the_library_writes_them():
+    rng = random.Random(1)
+    for _ in range(25):
+        board = chess.Board()
+        while (moves := list(board.legal_moves)) and board.ply() < 200:
+            assert describe.legal_sans(board) == sorted(map(board.san, moves)), board.fen()
+            board.push(rng.choice(moves))

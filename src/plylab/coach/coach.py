@@ -56,7 +56,7 @@ class Coach:
         )
 
     def model_client(self, agent: str | None) -> MeteredClient:
-        """The named agent's model, or the first. Its calls are paid from its experiment's budget."""
+        """The named agent's model, or the first. Its calls are paid from the budget."""
         if self._accounts is None or not self._meters:
             raise BadInput(NO_MODEL)
         name = agent or next(iter(self._meters))
