@@ -106,14 +106,19 @@ def captured(board: chess.Board) -> str:
 
 
 def legal_sans(board: chess.Board) -> list[str]:
-    """Every legal move, in alphabetical order, which hints at nothing.
+    """Every legal move, in alphabetical order, which hints at nothing."""
+    return sorted(san_by_move(board).values())
+
+
+def san_by_move(board: chess.Board) -> dict[chess.Move, str]:
+    """Every legal move, with its SAN.
 
     `board.san` plays each move to look for check, which is a large part of a ply's CPU. So it is
     asked only about moves that touch a square in the other king's sight, or are unusual.
     """
     moves, king = list(board.legal_moves), board.king(not board.turn)
     if king is None or board.was_into_check():
-        return sorted(map(board.san, moves))
+        return {move: board.san(move) for move in moves}
     occupied = board.occupied
     in_sight = (
         chess.BB_KNIGHT_ATTACKS[king]
@@ -122,17 +127,17 @@ def legal_sans(board: chess.Board) -> list[str]:
         | chess.BB_FILE_ATTACKS[king][chess.BB_FILE_MASKS[king] & occupied]
     )
     targets = [(board.piece_type_at(move.from_square) or 0, move.to_square) for move in moves]
-    rivals, sans = Counter(targets), []
+    rivals, sans = Counter(targets), {}
     for move, (kind, to) in zip(moves, targets, strict=True):
         unusual = kind == chess.KING or move.promotion or to == board.ep_square
         if unusual or rivals[kind, to] > 1 or in_sight & (1 << move.from_square | 1 << to):
-            sans.append(board.san(move))
+            sans[move] = board.san(move)
             continue
         takes = "x" if occupied >> to & 1 else ""
         pawn = takes and chess.FILE_NAMES[chess.square_file(move.from_square)]
         mover = pawn if kind == chess.PAWN else chess.piece_symbol(kind).upper()
-        sans.append(f"{mover}{takes}{chess.SQUARE_NAMES[to]}")
-    return sorted(sans)
+        sans[move] = f"{mover}{takes}{chess.SQUARE_NAMES[to]}"
+    return sans
 
 
 def legal_moves(sans: Sequence[str]) -> str:

@@ -6,13 +6,12 @@ import unicodedata
 _LONGEST_NAME = 200
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_BREAKS = re.compile("[\\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 _FEN_LABEL = re.compile(r"\bFEN\s*:")
 
 
 def storable(text: str) -> str:
     """The text, with the characters that Postgres cannot hold replaced."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def readable(text: str) -> str:
@@ -32,7 +31,7 @@ def plain_name(name: str) -> str:
 
 def unlabelled(text: str) -> str:
     """The text without the label `FEN:`, which in a request marks the one position asked about."""
-    return _FEN_LABEL.sub("position", text)
+    return _FEN_LABEL.sub("position", text) if "FEN" in text else text
 
 
 def one_line(text: str, limit: int) -> str:
@@ -40,5 +39,5 @@ def one_line(text: str, limit: int) -> str:
 
     It cannot start a section of its own there, or label a second position as `FEN:`.
     """
-    line = unlabelled(_BREAKS.sub(" ", text[: limit * 4])).strip()
+    line = unlabelled(" ".join(_CONTROLS.sub(" ", text[: limit * 4]).split()))
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"

@@ -93,6 +93,7 @@ class GameView:
         self._calls = 0
         self._places: Counter[int] = Counter()
         self._board: list[chess.Board] = []
+        self._san_of: dict[chess.Move, str] = {}  # empty until the legal moves are asked for
         self._recorded: dict[str, asyncio.Future[list[str]]] = {}
         self._worker = asyncio.get_running_loop()
         self._writing = asyncio.Lock()
@@ -126,15 +127,18 @@ class GameView:
     @cached_property
     def legal_moves(self) -> list[str]:
         """In SAN and alphabetical order, with `+` and `#` only if the agent observes those."""
-        sans = describe.legal_sans(self._turn.board)
+        self._san_of = describe.san_by_move(self._turn.board)
+        sans = sorted(self._san_of.values())
         return sans if "check_marks" in self.agent.sees else [san.rstrip("+#") for san in sans]
 
-    @property
+    @cached_property
     def only_move(self) -> chess.Move | None:
         return self._turn.only_move()
 
     def san(self, move: chess.Move) -> str:
         """The move in SAN, or in UCI if it is not legal."""
+        if known := self._san_of.get(move):
+            return known
         board = self._turn.board
         return board.san(move) if move and board.is_legal(move) else move.uci()
 
@@ -168,7 +172,7 @@ class GameView:
         if illegal := [move for move, _ in pairs if not board.is_legal(move)]:
             raise ValueError(f"{illegal[0]} is proposed, and is not legal")
         self.candidates = [
-            Candidate(uci=move.uci(), san=board.san(move), reason=one_line(why, REASON_LIMIT))
+            Candidate(uci=move.uci(), san=self.san(move), reason=one_line(why, REASON_LIMIT))
             for move, why in pairs
         ]
         if listed := [f"- {c['san']}: {c['reason']}".rstrip() for c in self.candidates]:

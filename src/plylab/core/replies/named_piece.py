@@ -25,7 +25,8 @@ _FIELD = re.compile(
     r"""(?: ?[:=>|]| -| —)\s{0,20}["']?(?P<value>[^\n<>",;.|()]{0,40})""",
     re.IGNORECASE | re.MULTILINE,
 )
-_NAME = r"(?P<piece>king|queen|rook|bishop|knight|horse|pawn)s?\b(?!'s|[ -](?:side|pawn))"
+_PIECE_WORDS = ("king", "queen", "rook", "bishop", "knight", "horse", "pawn")
+_NAME = rf"(?P<piece>{'|'.join(_PIECE_WORDS)})s?\b(?!'s|[ -](?:side|pawn))"
 _OWN = (
     r"(?:(?:one of )?(?:my|our|the|a|this|that) )?"
     r"(?:(?:other|white|black|(?:king|queen)(?:'s|side)?|(?:light|dark)-squared?|[a-h][1-8]?)[ -])?"
@@ -127,7 +128,9 @@ def _movers(board: chess.Board, move: chess.Move, text: str) -> Iterator[chess.P
     # A text that discusses the pawn's move beside the piece's knows one from the other.
     compares = len(re.findall(rf"(?<![\w-])(?<!to )(?<!on ){square}\b", text)) > 1
     for lead, clause in _clauses(text):
-        for said in filter(None, (pattern.search(clause) for pattern in _MOVER)):
+        folded = clause.casefold()
+        has_piece = len(clause.strip()) == 1 or any(word in folded for word in _PIECE_WORDS)
+        for said in filter(None, (each.search(clause) for each in _MOVER if has_piece)):
             before, after = clause[: said.start()], clause[said.end("piece") :]
             piece, goal = _piece_type(said["piece"]), _GOAL.search(after)
             # "I move my bishop" counts even if no bishop can get there.
@@ -141,7 +144,7 @@ def _movers(board: chess.Board, move: chess.Move, text: str) -> Iterator[chess.P
                 and not _LATER.search(after.split(" to prepar")[0])
             ):
                 yield piece
-        for said in _LANDED.finditer(clause) if not board.is_capture(move) else ():
+        for said in _LANDED.finditer(clause) if has_piece and not board.is_capture(move) else ():
             piece = _piece_type(said["piece"])
             fits = piece in able.values() and said["square"] in (square, "there")
             if fits and _is_now(board, lead + clause[: said.start()]) and not _LATER.search(clause):

@@ -16,6 +16,18 @@ _THINK_TAG = re.compile(
     re.IGNORECASE,
 )
 _THINK_FENCE = re.compile(rf"```{_THOUGHT}\n.*?(?:```|\Z)", re.IGNORECASE | re.DOTALL)
+# Every mark of a thought or a channel has one of these words. Most replies have none.
+_MARK_WORDS = [
+    "think",
+    "thought",
+    "reasoning",
+    "scratch",
+    "monologue",
+    "channel",
+    "analysis",
+    "final",
+    "commentary",
+]
 _STYLED = (*range(0xFF01, 0xFF5F), *range(0x1D400, 0x1D800))
 _PLAIN = str.maketrans(
     {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in _STYLED}
@@ -36,6 +48,9 @@ def plain(text: str) -> str:
 
 def without_thoughts(reply: str) -> str:
     """The text outside think blocks, including blocks that lack their first or last tag."""
+    folded = reply.casefold()
+    if not any(word in folded for word in _MARK_WORDS):
+        return reply.strip()
     reply = _THINK_FENCE.sub("\n", with_plain_channels(reply))
     kept: list[str] = []
     start, thinking = 0, False

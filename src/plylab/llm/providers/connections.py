@@ -31,8 +31,8 @@ def http_client(
     """Any server but the SDK's own vendor gets `key`, and no header from the environment."""
 
     async def drop_ambient_headers(request: httpx2.Request) -> None:
-        for name in [name for name in request.headers if name not in _PLAIN_HEADERS]:
-            del request.headers[name]
+        plain = [pair for pair in request.headers.raw if pair[0].decode().lower() in _PLAIN_HEADERS]
+        request.headers = httpx2.Headers(plain)
         if key:
             request.headers["authorization"] = f"Bearer {key}"
 

@@ -19,8 +19,10 @@ def can_be_true(usage: Usage, request: Request, limit: int, written: str, reason
     prompt, output = usage.prompt_tokens, usage.output_tokens
     most_output = max(limit, most_bytes(written)) + min(reasoning, _MOST_REASONING_TOKENS)
     return (
-        _fewest_tokens(request.system + request.user) <= prompt <= most_prompt_tokens(request)
-        and _fewest_tokens(written.strip()) <= output <= most_output + _SLACK_TOKENS
+        (prompt <= len(request.user) or prompt <= most_prompt_tokens(request))
+        and output <= most_output + _SLACK_TOKENS
+        and _can_hold(prompt, request.system + request.user)
+        and _can_hold(output, written.strip())
     )
 
 
@@ -39,5 +41,6 @@ def prompt_was_shortened(usage: Usage, request: Request, *, known_to_shorten: bo
     )
 
 
-def _fewest_tokens(text: str) -> int:
-    return -(-len(_RUNS.sub(r"\1", text)) // _MOST_CHARS_PER_TOKEN)
+def _can_hold(tokens: int, text: str) -> bool:
+    room = tokens * _MOST_CHARS_PER_TOKEN
+    return len(text) <= room or len(_RUNS.sub(r"\1", text)) <= room
