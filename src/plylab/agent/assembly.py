@@ -13,9 +13,9 @@ from plylab.agent import own_code, parameters
 from plylab.agent.components import Component, Kind, is_own
 from plylab.agent.prompts import PromptSet, with_stored
 from plylab.agent.spec import DERIVED_KEYS, AgentSpec, PromptText, with_defaults_of
-from plylab.agent.steps import RESERVED_STEPS, safe
+from plylab.agent.steps import RESERVED_STEPS
 from plylab.core.errors import BadInput
-from plylab.core.secrets import mask
+from plylab.core.secrets import mask, safe
 from plylab.core.sizes import TooLarge, read_within
 from plylab.core.text import decode
 

@@ -7,11 +7,11 @@ from functools import cached_property
 import chess
 
 from plylab.agent import describe
-from plylab.agent.steps import safe
 from plylab.core.grades import GradedPly
 from plylab.core.lessons import LESSON_LIMIT, Lesson
 from plylab.core.quoting import one_line
 from plylab.core.rules import loss_for
+from plylab.core.secrets import safe
 
 MOST_LESSONS = 100
 WORST_MOVES = 3

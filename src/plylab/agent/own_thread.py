@@ -18,9 +18,10 @@ from typing import Any, TypeVar
 
 from plylab.agent.components import Component
 from plylab.agent.own_imports import PACKAGE_PREFIX
-from plylab.agent.steps import OutOfTries, safe
+from plylab.agent.steps import OutOfTries
 from plylab.core.errors import SetAside
 from plylab.core.quoting import one_line
+from plylab.core.secrets import safe
 
 log = logging.getLogger(__name__)
 

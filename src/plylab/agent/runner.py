@@ -18,7 +18,7 @@ from plylab.agent.finished_game import FinishedGame
 from plylab.agent.own_thread import ComponentFailed
 from plylab.agent.prompts import PromptSet
 from plylab.agent.spec import AgentSpec
-from plylab.agent.steps import IllegalMoveStands, OutOfTries, Step, as_json, result_of, safe
+from plylab.agent.steps import IllegalMoveStands, OutOfTries, Step, as_json, result_of
 from plylab.agent.talk import TableTalk
 from plylab.core.calls import Answer
 from plylab.core.chaos import king_capture
@@ -26,6 +26,7 @@ from plylab.core.errors import CapReached
 from plylab.core.lessons import Lesson
 from plylab.core.player import Audience, Decision, Forfeit, MoveSource, NoAudience, Turn
 from plylab.core.quoting import one_line
+from plylab.core.secrets import safe
 from plylab.core.seeds import derive_seed
 from plylab.llm.client import Question
 from plylab.memory.catalogue import Catalogue

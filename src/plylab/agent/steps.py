@@ -9,9 +9,8 @@ from typing import Any, TypedDict
 
 import chess
 
-from plylab.core.quoting import storable
 from plylab.core.rejection import Rejection
-from plylab.core.secrets import mask
+from plylab.core.secrets import safe
 
 MOST_CANDIDATES = 5
 LARGEST_JSON = 1_000_000
@@ -85,10 +84,6 @@ def as_json(value: Any, what: str) -> str:
     if len(text) > LARGEST_JSON:
         raise ValueError(f"{what} is over {LARGEST_JSON:,} characters as JSON. Keep less.")
     return safe(text.replace("\\u0000", "\\ufffd"))
-
-
-def safe(text: str) -> str:
-    return mask(storable(text))
 
 
 async def result_of(returned: Any) -> Any:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from plylab.core.quoting import storable
+
 MASK = "<secret>"
 # A shorter value is a placeholder, such as "x" or "ollama", and protects nothing.
 SHORTEST = 8
@@ -48,6 +50,11 @@ def mask(text: str) -> str:
         if secret.clue in text:
             text = secret.spellings.sub(rf"\1{MASK}", text)
     return _URL_PASSWORD.sub(rf"\1{MASK}@", text) if "://" in text else text
+
+
+def safe(text: str) -> str:
+    """Return the text fit to store: masked, and without what Postgres cannot hold."""
+    return mask(storable(text))
 
 
 def hide(value: str) -> None:

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from plylab.core.calls import Ledger, Order, Outcome, Wait
-from plylab.core.quoting import one_line, storable
-from plylab.core.secrets import mask
+from plylab.core.quoting import one_line
+from plylab.core.secrets import safe
 from plylab.llm.identity import Identity
 from plylab.llm.model import CallFailed, FailureKind, Model, Reply, Request, Usage
 
@@ -25,7 +25,7 @@ async def buy(
         outcome = Outcome(
             "answered" if error is None else "unknown" if unknown else "failed",
             (time.perf_counter() - started) * 1000,
-            error=None if error is None else _safe(str(error)),
+            error=None if error is None else safe(str(error)),
             **(asdict(usage) if usage else {}),
             **facts,
         )
@@ -33,7 +33,7 @@ async def buy(
 
     try:
         reply = await model.complete(request)
-        reply = replace(reply, text=_safe(reply.text), thinking=_safe(reply.thinking))
+        reply = replace(reply, text=safe(reply.text), thinking=safe(reply.thinking))
         replaced = await identity.replaced_model(reply) if identity else None
     except CallFailed as failure:
         await settle(failure.usage, failure, cost_usd=failure.cost_usd)
@@ -61,11 +61,9 @@ async def buy(
     return fault or reply
 
 
-def _safe(text: str) -> str:
-    return mask(storable(text))
-
-
 def _fault_in(reply: Reply, name: str, replaced: str | None) -> CallFailed | None:
+    if not replaced and reply.stop in ("end", "cut_off"):
+        return None
     said = one_line(reply.text or reply.thinking, 200)
     # With nothing written the provider is out. Otherwise it may be this request alone.
     kind: FailureKind = "no_answer" if said or reply.stop == "refusal" else "passing"
@@ -84,8 +82,6 @@ def _fault_in(reply: Reply, name: str, replaced: str | None) -> CallFailed | Non
     elif reply.stop == "empty" or (reply.stop == "broken" and not said):
         what = f"sent only thoughts and no answer ({said})." if said else "sent an empty reply."
         what += f" It gave the finish reason {reply.finish!r}." * bool(reply.finish)
-    elif reply.stop == "broken":
-        what = f"did not complete its reply, with the finish reason {reply.finish!r} ({said})."
     else:
-        return None
+        what = f"did not complete its reply, with the finish reason {reply.finish!r} ({said})."
     return CallFailed(kind, f"{name} {what}", cost_usd=reply.cost_usd, usage=reply.usage)

@@ -30,8 +30,9 @@ class Room:
     def learn(self, reply: Reply) -> None:
         if self._choice.settings.max_tokens is not None:
             return
-        thought = reply.thinking or without_thoughts(reply.text) != reply.text.strip()
-        if thought and not self._choice.thinks:
+        if not self._choice.thinks and (
+            reply.thinking or without_thoughts(reply.text) != reply.text.strip()
+        ):
             self.first = max(self.first, self._choice.thinking_tokens)
         # A reply that was cut off teaches nothing more: a small model can ramble without end.
         needed = reply.usage.output_tokens if reply.usage and reply.stop == "end" else 0

@@ -27,7 +27,6 @@ from plylab.agent.steps import (
     OutOfTries,
     Step,
     as_json,
-    safe,
 )
 from plylab.core.calls import Answer
 from plylab.core.chaos import forced_move
@@ -36,6 +35,7 @@ from plylab.core.quoting import one_line
 from plylab.core.read_move import read_choice
 from plylab.core.rejection import Rejection
 from plylab.core.replies.text import without_thoughts
+from plylab.core.secrets import safe
 from plylab.core.seeds import derive_seed
 from plylab.llm.client import Question
 from plylab.llm.conversation import Message, as_text, read_messages
@@ -139,7 +139,7 @@ class Asking(Stepping):
         tally = Counter(vote.move for vote in votes)
         chosen = replace(max(votes, key=lambda vote: tally[vote.move]), rejections=rejections)
         if samples > 1 and not step.own:
-            step.output["votes"] = [self._turn.board.san(vote.move) for vote in votes]
+            step.output["votes"] = [self.san(vote.move) for vote in votes]
         self._effects.choices.append((self._effects.steps_in_line, chosen))
         return chosen
 

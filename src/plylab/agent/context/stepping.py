@@ -25,11 +25,11 @@ from plylab.agent.steps import (
     Step,
     as_json,
     result_of,
-    safe,
 )
 from plylab.core.player import StationRecord
 from plylab.core.quoting import one_line, unlabelled
 from plylab.core.rejection import as_rows
+from plylab.core.secrets import safe
 from plylab.core.seeds import derive_seed
 
 T = TypeVar("T")
